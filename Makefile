@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := __init__.py __main__.py py.typed analysis attest cli client core registry resolve schemas store templates workers
+
+.PHONY: demo test lint format pins view
+
+demo: .venv/ready
+	$(BIN)/skillbound demo $(ARGS)
+
+test: .venv/ready
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: .venv/ready view
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PYTHONPATH=build/view $(BIN)/lint-imports
+
+format: .venv/ready
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+# Rewrites the pinned development dependencies from pyproject.toml.
+pins:
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+		pyproject.toml --output-file requirements-dev.txt
+
+# The repository root is the package, so mypy and import-linter read it through a folder of links.
+view:
+	@mkdir -p build/view/skillbound
+	@for source in $(SOURCES); do ln -sfn ../../../$$source build/view/skillbound/$$source; done
+
+.venv/ready: pyproject.toml requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Skillbound needs Python 3.11 or newer.")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --editable .
+	@touch $@

@@ -1,0 +1,34 @@
+"""What every language's analyser takes and returns."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ..core.facts import Import, Need
+
+Language = Literal["python", "shell", "javascript", "typescript"]
+
+
+class Script(Struct, frozen=True):
+    path: str
+    """Where the code stands in its skill or package. Needs are reported against it."""
+    data: bytes
+    siblings: frozenset[str] = frozenset()
+    """Every path in the same skill or package, to tell local imports from outside ones."""
+
+
+class Embedded(Struct, frozen=True):
+    """Literal code that a script hands to another interpreter, such as `sh -c "…"` or `python -c "…"`.
+
+    A literal argument list is given as the equivalent quoted shell command.
+    """
+
+    language: Language
+    code: str
+    line: int
+
+
+class CodeFacts(Struct, frozen=True):
+    needs: tuple[Need, ...] = ()
+    imports: tuple[Import, ...] = ()
+    embedded: tuple[Embedded, ...] = ()

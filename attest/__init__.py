@@ -1,0 +1,1 @@
+"""Statements, signatures, the log and the inventories."""

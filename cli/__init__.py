@@ -1,0 +1,1 @@
+"""Argument parsing and printing. Everything else is loaded when a command needs it."""

@@ -1,0 +1,1 @@
+"""From a declaration to a closure: skills, PyPI, npm and tools."""

@@ -1,0 +1,1 @@
+"""The dashboard's HTML and static files."""

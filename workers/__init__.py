@@ -1,0 +1,1 @@
+"""The admission pipeline as plain functions, under thin Celery tasks."""
