@@ -1,0 +1,1 @@
+"""Analysis of Python: the scripts of skills, and wheels."""
