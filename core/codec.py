@@ -30,6 +30,9 @@ def _decode_hook(kind: type, value: Any) -> Any:
     raise TypeError(f"Expected `str`, got `{type(value).__name__}`")
 
 
+_SORTED = msgspec.json.Encoder(enc_hook=_encode_hook, order="sorted")
+
+
 def encode(value: object) -> bytes:
     return msgspec.json.encode(value, enc_hook=_encode_hook, order="deterministic")
 
@@ -69,8 +72,11 @@ def sha256(data: bytes) -> str:
 
 
 def tagged_hash(tag: str, value: object) -> str:
-    """Hex SHA-256 of `skillbound:TAG:v1`, a zero byte, and the canonical JSON of `value`."""
-    return hashlib.sha256(f"skillbound:{tag}:v1\0".encode() + canonical(value)).hexdigest()
+    """Hex SHA-256 of `skillbound:TAG:v1`, a zero byte, and the RFC 8785 JSON of `value`.
+
+    `value` holds no floats and only ASCII keys. For those, msgspec's sorted output is RFC 8785, and far faster.
+    """
+    return hashlib.sha256(f"skillbound:{tag}:v1\0".encode() + _SORTED.encode(value)).hexdigest()
 
 
 def short(digest: str) -> str:
