@@ -1,0 +1,1 @@
+"""What a skill that declares nothing depends on, with the evidence for each dependency."""

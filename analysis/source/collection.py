@@ -1,0 +1,142 @@
+"""Finds every skill under some paths, and the name that each is published under."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from ...core.codec import sha256
+from ...core.declaration_file import parse_declaration
+from ...core.errors import BadInput, NotFound
+from ...core.limits import Limits
+from ...core.names import short_name, slug
+from ...core.text import printable
+from ...core.tree import DECLARATION_FILE, INSTRUCTIONS_FILE, File, Files, is_instructions
+from .frontmatter import read_frontmatter
+from .reading import is_clutter, read_skill, skill_location
+
+_CONTAINERS = frozenset({"skills", "plugins"})
+
+
+class FoundSkill(Struct, frozen=True):
+    path: Path
+    """A folder or an archive, spelled from the path that was given."""
+    name: str
+    """Without a namespace. Distinct within one search, unless two declarations state the same one."""
+    declared: bool = False
+    """Whether the name comes from the skill's own declaration."""
+
+
+def find_skills(paths: Iterable[Path], limits: Limits | None = None) -> list[FoundSkill]:
+    """Nested skills are found too. A broken skill is listed under its folder's name; reading it tells why.
+
+    Raises `NotFound` for a path that does not exist, and when there is no skill at all.
+    """
+    given = [skill_location(path) for path in paths]
+    seen: set[str] = set()
+    found = [identify(place, limits or Limits()) for path in given for place in _places(path, seen)]
+    if not found:
+        where = ", ".join(printable(str(path)) for path in given[:3])
+        raise NotFound(f"There is no {INSTRUCTIONS_FILE} in or under {where}.")
+    return _distinct(found)
+
+
+def identify(path: Path, limits: Limits) -> FoundSkill:
+    """One skill and its own name: the declaration's, else the frontmatter's, else the folder's."""
+    folder = os.path.basename(os.path.abspath(path))
+    files: Files = {}
+    with suppress(BadInput, OSError):
+        if path.is_dir():
+            files = _naming_files(path, limits)
+        else:
+            source = read_skill(path, limits)
+            files, folder = source.files, source.folder
+    with suppress(BadInput, KeyError):
+        return FoundSkill(path, short_name(parse_declaration(files[DECLARATION_FILE].data).name), declared=True)
+    with suppress(BadInput):
+        if name := slug(short_name(read_frontmatter(files, limits).name)):
+            return FoundSkill(path, name)
+    return FoundSkill(path, slug(folder) or f"skill-{_fingerprint(folder)}")
+
+
+def _naming_files(folder: Path, limits: Limits) -> Files:
+    files = {}
+    for path in folder.iterdir():
+        wanted = path.name == DECLARATION_FILE or is_instructions(path.name)
+        if wanted and path.is_file() and path.resolve().is_relative_to(folder.resolve()):
+            with path.open("rb") as stream:
+                files[path.name] = File(stream.read(limits.declaration_bytes))
+    return files
+
+
+def _places(path: Path, seen: set[str]) -> Iterator[Path]:
+    if not os.path.exists(path):
+        raise NotFound(f"There is no folder or archive at {printable(str(path))}.")
+    pending, links = [path], list[Path]()
+    while pending or links:
+        # Real folders go first, so that a skill which is also linked to is listed where it lives.
+        place = (pending or links).pop()
+        if (real := os.path.realpath(place)) in seen:
+            continue
+        seen.add(real)
+        try:
+            with os.scandir(place) as listing:
+                items = sorted(listing, key=lambda item: item.name, reverse=True)
+        except OSError:
+            yield place  # an archive, or a folder that cannot be listed and must not pass unnoticed
+            continue
+        if any(is_instructions(item.name) and not os.path.isdir(item) for item in items):
+            yield place
+        for item in items:
+            if os.path.isdir(item) and not is_clutter(item.name):
+                if not item.is_symlink():
+                    pending.append(place / item.name)
+                elif _is_skill(item.path):
+                    links.append(place / item.name)
+
+
+def _is_skill(folder: str) -> bool:
+    """Installers link skills into an agent's folder. Any other link could lead across the whole disk."""
+    try:
+        return any(map(is_instructions, os.listdir(folder)))
+    except OSError:
+        return False
+
+
+def _distinct(found: list[FoundSkill]) -> list[FoundSkill]:
+    """Every bearer of a repeated name is renamed, so that which one keeps it never depends on order."""
+    counts = Counter(skill.name for skill in found)
+    names = {skill.path: skill.name for skill in found}
+    taken = {skill.name for skill in found if skill.declared or counts[skill.name] == 1}
+    repeats: dict[str, list[Path]] = {}
+    for skill in found:
+        if counts[skill.name] > 1 and not skill.declared:
+            repeats.setdefault(skill.name, []).append(skill.path)
+    for name, paths in sorted(repeats.items()):
+        places = _distinguishing_parts(paths)
+        proposed = {path: slug(f"{_qualifier(places[path], name)}-{name}") for path in paths}
+        uses = Counter(proposed.values())
+        for path, new in proposed.items():
+            if uses[new] > 1 or new in taken:
+                new = f"{slug(new[:55])}-{_fingerprint('/'.join(places[path]))}"
+            names[path] = new
+            taken.add(new)
+    return [FoundSkill(skill.path, names[skill.path], skill.declared) for skill in found]
+
+
+def _distinguishing_parts(paths: list[Path]) -> dict[Path, tuple[str, ...]]:
+    """Each path below the folder that they all share, which is the same wherever the collection is kept."""
+    whole = {path: Path(os.path.abspath(path)).parts for path in paths}
+    shared = len(os.path.commonprefix(list(whole.values()))) if len(paths) > 1 else -2
+    return {path: parts[shared:] for path, parts in whole.items()}
+
+
+def _qualifier(parts: tuple[str, ...], name: str) -> str:
+    return "-".join(part.lstrip(".") for part in parts if part not in _CONTAINERS and slug(part) != name)
+
+
+def _fingerprint(text: str) -> str:
+    return sha256(os.fsencode(text))[7:15]

@@ -1,0 +1,1 @@
+"""Scanning skills, drafting their declarations and importing whole collections."""
