@@ -1,0 +1,22 @@
+"""A log in memory, for tests that sign without a database."""
+
+
+class MemoryLog:
+    def __init__(self):
+        self.bodies = []
+        self.hashes = {}
+        self.reads = []
+
+    def size(self):
+        return len(self.bodies)
+
+    def nodes(self, positions):
+        assert positions
+        self.reads.append(len(positions))
+        return [self.hashes[position] for position in positions]
+
+    def append(self, index, body, nodes):
+        assert index == len(self.bodies)
+        assert not any(position in self.hashes for position in nodes)
+        self.bodies.append(body)
+        self.hashes.update(nodes)
