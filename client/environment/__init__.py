@@ -1,0 +1,1 @@
+"""Python and Node environments that hold exactly the attested packages."""

@@ -1,0 +1,214 @@
+"""The registry's one way to the package indexes: listings, artifacts, and what is worked out about them."""
+
+import base64
+import hashlib
+import os
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import httpx
+from msgspec import Struct
+
+from ..analysis.pool import Pool
+from ..analysis.pool_wire import result_type
+from ..core import codec
+from ..core.errors import BadInput, Indeterminate
+from ..core.facts import Ecosystem
+from ..core.limits import Limits
+from ..core.text import excerpt
+from . import index_config
+from .demand import Shelf
+from .index_config import Index
+from .transport import Transport
+
+T = TypeVar("T")
+
+_STRONGEST_FIRST = ("sha512", "sha384", "sha256", "sha1")
+
+
+class Listing(Struct, frozen=True):
+    url: str
+    """Where it came from after redirects; relative links start here."""
+    content_type: str
+    body: bytes
+
+
+class Stored(Struct, frozen=True):
+    """An artifact on the shelf."""
+
+    digest: str
+    size: int
+
+
+class Upstream:
+    """Safe to share among threads. It reads no configuration and opens nothing until it is first asked."""
+
+    def __init__(
+        self,
+        *,
+        pypi_index: str | None,
+        npm_registry: str | None,
+        limits: Limits,
+        shelf: Shelf,
+        pool: Pool,
+        cache_dir: Path,
+    ) -> None:
+        self.limits = limits
+        self.shelf = shelf
+        self.pool = pool
+        self.cache_dir = cache_dir
+        self._settings = {"pypi": pypi_index, "npm": npm_registry}
+        self._connections: dict[Ecosystem, tuple[Index, Transport]] = {}
+        self._connecting = threading.Lock()
+        self._flights: dict[str, Future[Any]] = {}
+        self._boarding = threading.Lock()
+
+    def close(self) -> None:
+        """Closes its connections. The pool and the shelf stay their owner's."""
+        with self._connecting:
+            while self._connections:
+                self._connections.popitem()[1][1].close()
+
+    def index(self, ecosystem: Ecosystem) -> Index:
+        return self._connection(ecosystem)[0]
+
+    def listing(self, ecosystem: Ecosystem, path: str, *, accept: str, what: str) -> Listing | None:
+        """Asks the index for `path`, already URL-quoted, below its address. None when it has no such thing.
+
+        `what` names the package in messages.
+        """
+        index, transport = self._connection(ecosystem)
+
+        def read(response: httpx.Response, body: Iterator[bytes]) -> Listing:
+            kind = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+            return Listing(str(response.url), kind, b"".join(body))
+
+        return transport.get(index.url + path, f"the listing of {excerpt(what)}", read, accept=accept)
+
+    def document(self, ecosystem: Ecosystem, url: str, *, what: str) -> bytes | None:
+        """A small file at an address that the index's listing gave. It is not kept."""
+        return self._connection(ecosystem)[1].get(url, excerpt(what), lambda _, body: b"".join(body))
+
+    def download(self, ecosystem: Ecosystem, url: str, *, what: str, sha256: str = "", integrity: str = "") -> Stored:
+        """Shelves the file at an address that the index's listing gave, unless it is there already.
+
+        `sha256` is hex and `integrity` is in Subresource Integrity form. With neither, the address names the file.
+        """
+        expected = _expected(sha256, integrity, what)
+        # SHA-1 can collide, so it does not name a file by itself.
+        identity = [expected, url if expected.keys() <= {"sha1"} else ""]
+        key = f"download:1:{codec.tagged_hash('download', identity)}"
+
+        def obtain() -> Stored:
+            if (known := self.recall(key, Stored)) and self.shelf.has(known.digest):
+                return known
+            stored = self._fetch(ecosystem, url, expected, excerpt(what))
+            if known is None:
+                self.shelf.remember(key, codec.encode(stored))
+            return stored
+
+        return self._once(key, obtain)
+
+    def summary(self, function: Callable[..., T], digest: str, version: object, *args: object) -> T:
+        """`function(path, limits, *args)` on a shelved artifact, in the pool, once for each digest and version."""
+
+        def summarise() -> T:
+            with self.shelf.local(digest) as path:
+                return self.pool.call(function, str(path.absolute()), self.limits, *args)
+
+        # What is too large to read under these limits is summarised as opaque, so they are part of the question.
+        question = [digest, str(version), self.limits.source_bytes, args]
+        return cast(T, self.memoised(function.__name__, question, result_type(function), summarise))
+
+    def memoised(self, name: str, question: object, kind: type[T], work: Callable[[], T]) -> T:
+        """What `work` returns, kept on the shelf. `question` holds all that the answer depends on."""
+        key = f"{name}:1:{hashlib.sha256(codec.encode(question)).hexdigest()}"
+
+        def answer() -> T:
+            if (known := self.recall(key, kind)) is None:
+                self.shelf.remember(key, codec.encode(known := work()))
+            return known
+
+        return self._once(key, answer)
+
+    def recall(self, key: str, kind: type[T]) -> T | None:
+        """A damaged note counts as none."""
+        if (note := self.shelf.recall(key)) is not None:
+            with suppress(BadInput):
+                return codec.decode(note, kind)
+        return None
+
+    def failure(self, ecosystem: Ecosystem, problem: str) -> Indeterminate:
+        """The error that says "The index at HOST `problem`."."""
+        return self._connection(ecosystem)[1].failure(problem)
+
+    def _connection(self, ecosystem: Ecosystem) -> tuple[Index, Transport]:
+        with self._connecting:
+            if ecosystem not in self._connections:
+                find = index_config.pypi_index if ecosystem == "pypi" else index_config.npm_registry
+                index = find(self._settings[ecosystem], os.environ)
+                more_hosts = os.environ.get("SKILLBOUND_UPSTREAM_HOSTS", "").lower().replace(",", " ").split()
+                self._connections[ecosystem] = index, Transport(index, self.limits, more_hosts)
+            return self._connections[ecosystem]
+
+    def _once(self, key: str, work: Callable[[], T]) -> T:
+        """Threads that ask for one key at the same time share one run of `work`, and its failure."""
+        mine: Future[T] = Future()
+        with self._boarding:
+            flight: Future[T] = self._flights.setdefault(key, mine)
+        if flight is mine:
+            try:
+                mine.set_result(work())
+            except BaseException as error:
+                mine.set_exception(error)
+            finally:
+                with self._boarding:
+                    del self._flights[key]
+        return flight.result()
+
+    def _fetch(self, ecosystem: Ecosystem, url: str, expected: dict[str, list[str]], what: str) -> Stored:
+        index, transport = self._connection(ecosystem)
+        if not expected and index.url.startswith("https:") and url.lower().startswith("http:"):
+            raise transport.failure(f"offers {what} over plain http with no digest")
+
+        def save(_: httpx.Response, body: Iterator[bytes]) -> Stored:
+            hashers = {algorithm: hashlib.new(algorithm) for algorithm in expected}
+            self.cache_dir.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=self.cache_dir, prefix="download-") as file:
+                for chunk in body:
+                    file.write(chunk)
+                    for hasher in hashers.values():
+                        hasher.update(chunk)
+                file.flush()
+                if any(hasher.hexdigest() not in expected[name] for name, hasher in hashers.items()):
+                    raise transport.failure(f"sent bytes for {what} that do not match the digest in its listing")
+                return Stored(self.shelf.put_file(Path(file.name)), file.tell())
+
+        try:
+            stored = transport.get(url, what, save, artifact=True)
+        except OSError as cause:
+            raise Indeterminate(f"The registry could not store {what}: {cause.strerror or 'I/O error'}.") from None
+        if stored is None:
+            raise transport.failure(f"lists {what} but does not have it")
+        return stored
+
+
+def _expected(sha256: str, integrity: str, what: str) -> dict[str, list[str]]:
+    """By algorithm, the hex digests of which one must match. Of an integrity value only the strongest counts."""
+    expected: dict[str, list[str]] = {}
+    entries = [entry.partition("?")[0].partition("-") for entry in integrity.split()]
+    for algorithm in _STRONGEST_FIRST:
+        if values := [value for name, _, value in entries if name == algorithm]:
+            with suppress(ValueError):
+                expected[algorithm] = [base64.b64decode(value + "==").hex() for value in values]
+            break
+    if entries and not expected:
+        raise Indeterminate(f"The integrity value of {excerpt(what)} is in a form that cannot be checked.")
+    if sha256:
+        expected["sha256"] = [sha256.removeprefix("sha256:").lower()]
+    return expected
