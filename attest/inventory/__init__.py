@@ -1,0 +1,1 @@
+"""The CycloneDX and SPDX inventories of a closure."""
