@@ -1,0 +1,1 @@
+"""Static analysis of JavaScript and TypeScript, in scripts and in npm tarballs."""

@@ -1,0 +1,1 @@
+"""From declared npm dependencies to pinned, analysed packages."""
