@@ -28,7 +28,16 @@ class Embedded(Struct, frozen=True):
     line: int
 
 
+class Run(Struct, frozen=True):
+    """One of the skill's own files that a command runs, whatever its name suggests."""
+
+    path: str
+    language: Language | Literal["other", "itself"]
+    """`other` is a language with no analyser; `itself` means that the file is started as a program."""
+
+
 class CodeFacts(Struct, frozen=True):
     needs: tuple[Need, ...] = ()
     imports: tuple[Import, ...] = ()
     embedded: tuple[Embedded, ...] = ()
+    runs: tuple[Run, ...] = ()

@@ -1,0 +1,107 @@
+"""Collects what the commands of one script reach."""
+
+import posixpath
+import re
+from typing import Literal
+
+from ...core.capabilities import Capability
+from ...core.facts import Import, Need
+from ...core.text import excerpt
+from ..code import CodeFacts, Embedded, Language, Run, Script
+from ..locations import is_secret, path_needs, url_host
+from .words import COMPUTED, SKILL_ROOT, known, pattern
+
+_BARE_HOST = re.compile(r"(?:[^@/]{1,100}@)?(\[[0-9a-fA-F:]+\]|[\w.-]+)(?:[:/].*)?", re.DOTALL)
+
+
+class Report:
+    def __init__(self, script: Script, code: str, *, instructions: bool) -> None:
+        self.script = script
+        self.instructions = instructions
+        """Whether the commands are written for a reader, who fills in their placeholders."""
+        self.line = 1
+        self.folder = ""
+        """Where `cd` has gone so far."""
+        self._lines = code.split("\n")
+        self._needs: dict[Capability, Need] = {}
+        self._imports: list[Import] = []
+        self._embedded: dict[Embedded, None] = {}
+        self._runs: dict[Run, None] = {}
+
+    def facts(self) -> CodeFacts:
+        return CodeFacts(
+            needs=tuple(sorted(self._needs.values())),
+            imports=tuple(sorted(set(self._imports))),
+            embedded=tuple(self._embedded),
+            runs=tuple(self._runs),
+        )
+
+    def add(self, capability: Capability) -> None:
+        if capability not in self._needs or self.line < self._needs[capability].line:
+            self._needs[capability] = Need(capability, self.script.path, self.line, self._source())
+
+    def need(self, name: str, scope: str = "") -> None:
+        self.add(Capability.of(name, known(scope)))
+
+    def load(self, what: str) -> None:
+        self.add(Capability.of("code.load", pattern(what)))
+
+    def located(self, path: str) -> str:
+        return path if path.startswith(("/", "~", SKILL_ROOT)) or path == "-" else posixpath.join(self.folder, path)
+
+    def path(self, word: str, access: Literal["read", "write"], *, tree: bool = False) -> None:
+        if word.startswith(("/dev/tcp/", "/dev/udp/")):
+            self.need("net.egress", word.split("/")[3])
+        elif word:
+            path = self.located(word)
+            if access == "read" and not known(path) and is_secret(pattern(path)):
+                self.need("secret.read", path.replace(COMPUTED, "**" if path.startswith(COMPUTED + "/") else "*"))
+            whole = tree and not is_secret(path) and "." not in posixpath.basename(path).strip(".") and path != "-"
+            for capability in path_needs(known(path.rstrip("/") + "/**" if whole else path), access):
+                self.add(capability)
+
+    def address(self, word: str) -> None:
+        """A URL, `host`, `host:port` or `user@host:path`."""
+        prefix, computed, _ = word.partition(COMPUTED)
+        if word.startswith("file://"):
+            self.path(word.removeprefix("file://"), "read")
+        elif "://" in word:
+            port_is_computed = computed and "@" not in word and prefix.endswith(":")
+            self.need("net.egress", url_host(prefix, complete=not computed or bool(port_is_computed)) or "")
+        else:
+            host = _BARE_HOST.fullmatch(word)
+            self.need("net.egress", host[1] if host else "")
+
+    def embed(self, language: Language | None, code: str, line: int | None = None) -> None:
+        """Code that a command hands to an interpreter. None is a language with no analyser."""
+        if COMPUTED in code:
+            self.need("code.eval")
+        if code.strip() != COMPUTED:
+            if language:
+                self._embedded[Embedded(language, code, line or self.line)] = None
+            else:
+                self.need("code.opaque", self.script.path)
+
+    def module(self, name: str) -> None:
+        self._imports.append(Import("pypi", name, self.script.path, self.line, self._source()))
+
+    def run_file(self, word: str, language: Language | Literal["other", "itself"]) -> str | None:
+        """Notes that a file is run. Returns its path if it is one of the skill's own."""
+        if own := self.own_file(word):
+            self._runs[Run(own, language)] = None
+        return own
+
+    def own_file(self, word: str) -> str | None:
+        path, siblings = self.located(word), self.script.siblings
+        if path.startswith(SKILL_ROOT + "/"):
+            candidates = [path.removeprefix(SKILL_ROOT + "/")]
+        else:
+            candidates = [path, posixpath.join(posixpath.dirname(self.script.path), path)]
+        if self.instructions:  # writers spell the skill's folder in many ways, or leave it out
+            parts = word.split("/")[-16:]
+            candidates += ["/".join(parts[start:]) for start in range(len(parts))]
+            candidates.append(f"scripts/{parts[-1]}")
+        return next((found for path in candidates if (found := posixpath.normpath(path)) in siblings), None)
+
+    def _source(self) -> str:
+        return excerpt(self._lines[min(self.line, len(self._lines)) - 1])
