@@ -117,8 +117,10 @@ def _distinct(found: list[FoundSkill]) -> list[FoundSkill]:
             repeats.setdefault(skill.name, []).append(skill.path)
     for name, paths in sorted(repeats.items()):
         places = _distinguishing_parts(paths)
-        proposed = {path: slug(f"{_qualifier(places[path], name)}-{name}") for path in paths}
-        uses = Counter(proposed.values())
+        for depth in range(1, max(map(len, places.values())) + 1):
+            proposed = {path: _qualified(name, places[path], depth) for path in paths}
+            if len(uses := Counter(proposed.values())) == len(paths):
+                break
         for path, new in proposed.items():
             if uses[new] > 1 or new in taken:
                 new = f"{slug(new[:55])}-{_fingerprint('/'.join(places[path]))}"
@@ -129,13 +131,15 @@ def _distinct(found: list[FoundSkill]) -> list[FoundSkill]:
 
 def _distinguishing_parts(paths: list[Path]) -> dict[Path, tuple[str, ...]]:
     """Each path below the folder that they all share, which is the same wherever the collection is kept."""
-    whole = {path: Path(os.path.abspath(path)).parts for path in paths}
-    shared = len(os.path.commonprefix(list(whole.values()))) if len(paths) > 1 else -2
-    return {path: parts[shared:] for path, parts in whole.items()}
+    whole = {path: Path(os.path.abspath(path)) for path in paths}
+    shared = len(Path(os.path.commonpath(list(whole.values()))).parts) if len(paths) > 1 else -3
+    return {path: absolute.parts[shared:] for path, absolute in whole.items()}
 
 
-def _qualifier(parts: tuple[str, ...], name: str) -> str:
-    return "-".join(part.lstrip(".") for part in parts if part not in _CONTAINERS and slug(part) != name)
+def _qualified(name: str, parts: tuple[str, ...], depth: int) -> str:
+    """`name` behind the outermost `depth` folders that say something, which as a rule is its plugin."""
+    telling = [part.lstrip(".") for part in parts if part not in _CONTAINERS and slug(part) != name]
+    return slug("-".join([*telling[:depth], name]))
 
 
 def _fingerprint(text: str) -> str:

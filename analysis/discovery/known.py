@@ -1,0 +1,28 @@
+"""Well-known packages, and the modules that they provide."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+from packaging.utils import canonicalize_name
+
+
+@cache
+def _table() -> tuple[dict[str, tuple[str, ...]], frozenset[str]]:
+    data = tomllib.loads(files(__package__).joinpath("known.toml").read_text("utf-8"))
+    modules = {module: (canonicalize_name(module),) for module in data["pypi"]["same-name"].split()}
+    renamed = {module: tuple(names.split()) for module, names in data["pypi"]["modules"].items()}
+    by_module: dict[str, tuple[str, ...]] = {**modules, **renamed}
+    pypi = {f"pypi:{name}" for names in by_module.values() for name in names}
+    return by_module, frozenset(pypi | {f"npm:{name}" for name in data["npm"]["names"].split()})
+
+
+def distributions_of(module: str) -> tuple[str, ...]:
+    """The distributions known to provide a dotted module, the usual one first."""
+    by_module, parts = _table()[0], module.split(".")[:4]
+    prefixes = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
+    return next((by_module[prefix] for prefix in prefixes if prefix in by_module), ())
+
+
+def is_well_known(member: str) -> bool:
+    return member in _table()[1]

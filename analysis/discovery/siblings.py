@@ -1,0 +1,63 @@
+"""Links that leave a skill. One into a skill beside it is a dependency; any other will not resolve once installed."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from ...core.facts import Lint
+from ...core.text import counted, decode_text, excerpt
+from ...core.tree import DECLARATION_FILE, Files, is_instructions
+from .found import Clue, Sibling
+
+_UPWARD = re.compile(
+    r"(?P<link>\]\(<?)?"
+    r"(?:(?P<top>(?:\{baseDir\}|SKILL_(?:DIR|ROOT)\}?\"?)/)|(?<![\w./-])(?:\./)?)"
+    r"(?P<path>(?:\.\./){1,32}+[\w.%@+/-]{0,300}+)"
+)
+
+
+def read_links(files: Files, folder: Path | None) -> Iterator[Clue]:
+    """`folder` is where the skill stands. One from an archive has nothing beside it."""
+    broken: dict[str, str] = {}
+    looked_up: set[tuple[str, bool]] = set()
+    for file, line, target, is_link in _outward(files):
+        if (target, is_link) in looked_up:
+            continue
+        looked_up.add((target, is_link))
+        parts = target.split("/")
+        beside = parts[1] if len(parts) > 1 and parts[1] != ".." else ""
+        exists = folder is not None and os.path.exists(folder / target)
+        if folder and exists and beside == folder.resolve().name:
+            continue
+        if folder and exists and is_skill_beside(folder, beside):
+            yield Sibling(beside, file, line)
+        elif is_link or is_instructions(parts[-1]):
+            broken.setdefault(target, f"{excerpt(file)}:{line} links to {excerpt(target)}")
+    if broken:
+        more = f" So do {counted(len(broken) - 1, 'other link')}." if len(broken) > 1 else ""
+        first = next(iter(broken.values()))
+        yield Lint("dangling-link", f"{first}, which is in no skill beside this one and will dangle.{more}")
+
+
+def is_skill_beside(folder: Path, name: str) -> bool:
+    try:
+        return name[:1] not in ("", ".") and any(map(is_instructions, os.listdir(folder / ".." / name)))
+    except (OSError, ValueError):
+        return False
+
+
+def _outward(files: Files) -> Iterator[tuple[str, int, str, bool]]:
+    """Each mention of a path outside the skill: file, line, the path from the skill's top, and if it is a link."""
+    for path in sorted(files, key=lambda path: (not is_instructions(path), path)):
+        data = files[path].data
+        if path == DECLARATION_FILE or (b"../" not in data and b".\0.\0/" not in data):
+            continue
+        for number, line in enumerate(decode_text(data, path, lenient=True).split("\n"), 1):
+            for found in _UPWARD.finditer(line) if "../" in line else ():
+                base = "" if found["top"] else posixpath.dirname(path)
+                target = posixpath.normpath(posixpath.join(base, unquote(found["path"].rstrip("."))))
+                if target.split("/")[0] == "..":
+                    yield path, number, target, bool(found["link"])
