@@ -65,6 +65,11 @@ class Authority:
         )
         return encode(bundle)
 
+    def checkpoint(self, log: LogStore) -> str:
+        """A signed note of the log's present size and root."""
+        size = log.size()
+        return write_checkpoint(size, root_hash(log, size), self.trust, self._log.sign)
+
     def _record(self, body: bytes, log: LogStore, time: int) -> Entry:
         index = append(log, body)
         size, log_id = index + 1, self.trust.current.log_id

@@ -41,6 +41,8 @@ def verify_checkpoint(note: str, trust: Trust, generation: Generation | None = N
 
     A note carries no time, so only the current key counts unless the caller knows which generation was in force.
     """
+    if generation is None and trust.current.end is not None:
+        raise VerificationFailed("The registry's log key is retired, and the trust root names no successor.")
     generation = generation or trust.current
     body, _, rest = note.partition("\n\n")
     *lines, tail = rest.split("\n", _MAX_SIGNATURES)

@@ -34,7 +34,8 @@ def spdx_inventory(closure: Closure, root: str, licenses: Mapping[str, str], sha
     """`licenses` is free text by ref. `sha1s` maps each file's digest to its SHA-1 in hex, which SPDX demands."""
     stated = read_licenses({ref: text for ref, text in licenses.items() if ref in closure.by_ref})
     expressions = {found: _expression(found) for found in set(stated.values())}
-    converter, header = DocumentConverter(), _header(closure, root, set(expressions))
+    converter = DocumentConverter()  # type: ignore[no-untyped-call]
+    header = _header(closure, root, set(expressions))
     document = converter.convert(header)
     packages, files, relationships = [], [], document["relationships"]
     # Converted one member at a time: the library's writer has quadratic passes, and its objects are large.
