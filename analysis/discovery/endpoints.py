@@ -35,9 +35,9 @@ def read_models(files: Files, facts: SkillFacts) -> Iterator[Found]:
                 if "model" in line.lower() and not line.lstrip().startswith(("#", "//", "*")):
                     yield from (Found(ModelDependency(m.lower()), path, number) for m in _HOSTED_MODEL.findall(line))
     for need in facts.needs:
-        if need.capability.name == "model.call" and not is_prose(need.file):
-            if member := valid(member_id, f"model:{need.capability.scope}"):
-                yield Found(ModelDependency(name_of(member)), need.file, need.line)
+        called = need.capability.name == "model.call" and not is_prose(need.file)
+        if called and (member := valid(member_id, f"model:{need.capability.scope}")):
+            yield Found(ModelDependency(name_of(member)), need.file, need.line)
 
 
 def read_services(files: Files, facts: SkillFacts) -> Iterator[Found]:

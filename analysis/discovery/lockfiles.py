@@ -53,6 +53,6 @@ def _pins(manifest: Manifest, ecosystem: Ecosystem, locked: Iterable[tuple[str, 
             versions[member].add(version)
     for member, found in sorted(versions.items()):
         # PEP 440 has no "or": a package locked at one version for each platform gets no pin.
-        if (ecosystem == "npm" or len(found) == 1) and all(found):
-            if wanted := valid(partial(constraint, member), " || ".join(sorted(found))):
-                yield Pin(member, wanted, manifest.path)
+        expressible = (ecosystem == "npm" or len(found) == 1) and all(found)
+        if expressible and (wanted := valid(partial(constraint, member), " || ".join(sorted(found)))):
+            yield Pin(member, wanted, manifest.path)

@@ -133,8 +133,10 @@ def _tar_entry(archive: tarfile.TarFile, member: tarfile.TarInfo) -> Entry:
     if member.issym():
         return Entry(member.name, "link", target=member.linkname)
     if member.islnk():  # a hard link names its target from the top of the archive
-        top = "../" * posixpath.normpath(member.name).count("/")
-        return Entry(member.name, "link", target=posixpath.join(top, member.linkname))
+        target = posixpath.normpath(member.linkname)
+        if not target.startswith(("/", "../")):
+            target = posixpath.relpath(f"/{target}", f"/{posixpath.dirname(member.name)}")
+        return Entry(member.name, "link", target=target)
     if member.size < 0 or not member.isreg():
         return Entry(member.name, "special")
 

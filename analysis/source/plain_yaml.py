@@ -33,13 +33,16 @@ class Document(Struct, frozen=True):
 def read_yaml(text: str, file: str, limits: Limits, first_line: int = 1) -> Document:
     """Raises `BadInput` with the line, counted from `first_line`."""
     limits.check("frontmatter_bytes", len(text.encode()), f"The YAML in {file}")
+    if odd := yaml.reader.Reader.NON_PRINTABLE.search(text):
+        line = first_line + text.count("\n", 0, odd.start())
+        raise BadInput(f"{file}, line {line}: YAML cannot hold the control character {excerpt(repr(odd[0]))}.")
     try:
         return _Builder(text, file, limits, first_line).document(repaired=False)
     except yaml.YAMLError:
         text = _repair(text)
     try:
         return _Builder(text, file, limits, first_line).document(repaired=True)
-    except yaml.YAMLError as error:
+    except yaml.MarkedYAMLError as error:
         line, cause = _locate(error, text)
         raise BadInput(f"{file}, line {first_line + line}: this is not valid YAML ({excerpt(cause)}).") from None
 
@@ -149,11 +152,8 @@ def _parses(text: str) -> bool:
     return True
 
 
-def _locate(error: yaml.YAMLError, text: str) -> tuple[int, str]:
+def _locate(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
     """The line to look at, from 0, and the cause."""
-    if not isinstance(error, yaml.MarkedYAMLError):
-        odd = yaml.reader.Reader.NON_PRINTABLE.search(text)
-        return text.count("\n", 0, odd.start() if odd else 0), "it holds a control character"
     left_open = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
     mark = error.context_mark if left_open else error.problem_mark
     lines = text.split("\n")
