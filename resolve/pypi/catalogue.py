@@ -1,0 +1,146 @@
+"""What the index offers a target during one resolution: for each release, the one wheel that would be used."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import TypeVar
+from urllib.parse import urljoin
+
+from msgspec import Struct
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from ...core import codec
+from ...core.errors import Indeterminate
+from ...core.target import Target
+from ..demand import Progress
+from ..upstream import Stored, Upstream
+from .listing import ACCEPT, File, read_files
+from .metadata import METADATA_VERSION, Metadata, parse_metadata, read_metadata
+from .tags import rank
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CONCURRENCY = 8
+_WHEEL = re.compile(r"([\w.]+)-([\w.!+]+)(?:-([0-9]{1,18})[\w.]*)?-([\w.]+-[\w.]+-[\w.]+)\.whl", re.ASCII)
+
+
+class Wheel(Struct, frozen=True):
+    name: str
+    version: str
+    file: File
+    base: str
+
+    @property
+    def ref(self) -> str:
+        return f"pypi:{self.name}@{self.version}"
+
+    @property
+    def url(self) -> str:
+        with suppress(ValueError):
+            return urljoin(self.base, self.file.url).partition("#")[0]
+        return ""
+
+    @property
+    def sha256(self) -> str:
+        return (self.file.hashes or {}).get("sha256") or ""
+
+    @property
+    def released(self) -> float | None:
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(self.file.upload_time or "")
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return None
+
+
+class Project(Struct, frozen=True):
+    wheels: dict[Version, Wheel] = {}
+    files: list[File] = []
+    """All of them, usable or not. Empty for a package that the index does not have."""
+
+    def fingerprint(self) -> str:
+        """Changes whenever the choice among its releases could."""
+        offers = [(w.file.filename, w.sha256 or w.url, bool(w.file.yanked)) for w in self.wheels.values()]
+        return codec.sha256(codec.encode(sorted(offers)))
+
+
+class Catalogue:
+    """Asks for each listing once, so that one resolution sees one state of the index."""
+
+    def __init__(self, upstream: Upstream, target: Target, progress: Progress) -> None:
+        self.upstream = upstream
+        self.target = target
+        self.progress = progress
+        self.seen: dict[str, Project] = {}
+
+    def project(self, name: str) -> Project:
+        if name not in self.seen:
+            if len(self.seen) >= self.upstream.limits.closure_nodes:
+                raise Indeterminate(f"The number of packages is past {self.upstream.limits.describe('closure_nodes')}.")
+            self.seen.setdefault(name, self._ask(name))
+        return self.seen[name]
+
+    def download(self, wheel: Wheel) -> Stored:
+        return self.upstream.download("pypi", wheel.url, what=wheel.file.filename, sha256=wheel.sha256)
+
+    def metadata(self, wheel: Wheel) -> Metadata:
+        """From the file beside the wheel (PEP 658) where the index has one, which spares downloading a loser."""
+        if offered := wheel.file.core_metadata or wheel.file.dist_info_metadata:
+            path, mark, query = wheel.url.partition("?")
+            what = f"the metadata of {wheel.file.filename}"
+            if (data := self.upstream.document("pypi", f"{path}.metadata{mark}{query}", what=what)) is not None:
+                expected = offered.get("sha256") if isinstance(offered, dict) else None
+                if expected and hashlib.sha256(data).hexdigest() != expected.lower():
+                    raise self.upstream.failure("pypi", f"sent bytes for {what} that do not match their digest")
+                return parse_metadata(data, self.upstream.limits)
+        self.progress(f"downloading {wheel.name} {wheel.version}")
+        return self.upstream.summary(read_metadata, self.download(wheel).digest, METADATA_VERSION)
+
+    def _ask(self, name: str) -> Project:
+        listing = self.upstream.listing("pypi", f"{name}/", accept=ACCEPT, what=name)
+        if listing is None:
+            return Project()
+        if (page := read_files(listing)) is None:
+            raise self.upstream.failure("pypi", f"sent a listing of {name} that is not in the simple API's format")
+        base, files = page
+        files = [file for file in files if file.filename.endswith((".whl", ".tar.gz", ".zip", ".tar.bz2", ".egg"))]
+        best = _best_wheels(name, files, self.target)
+        return Project({version: Wheel(name, str(version), file, base) for version, file in best.items()}, files)
+
+
+def _best_wheels(name: str, files: Iterable[File], target: Target) -> dict[Version, File]:
+    best: dict[Version, tuple[tuple[bool, int, int, str], File]] = {}
+    for file in files:
+        if len(file.filename) > 255 or not (parts := _WHEEL.fullmatch(file.filename)):
+            continue
+        place = rank(parts[4], target)
+        if place is None or canonicalize_name(parts[1]) != name or not runs_on(file.requires_python or "", target):
+            continue
+        with suppress(InvalidVersion):
+            version = Version(parts[2])
+            order = (bool(file.yanked), place, -int(parts[3] or -1), file.filename)
+            if version not in best or order < best[version][0]:
+                best[version] = order, file
+    # A dict keeps the first spelling of equal keys (1.0 and 1.0.0), which would depend on the listing's order.
+    return {Version(file.filename.split("-")[1]): file for _, file in best.values()}
+
+
+@lru_cache(maxsize=1024)
+def runs_on(requires_python: str, target: Target) -> bool:
+    """A bound that cannot be read is ignored, as pip does."""
+    try:
+        return SpecifierSet(requires_python).contains(f"{target.python}.0")
+    except InvalidSpecifier:
+        return True
+
+
+def concurrently(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """The first failure cancels what has not begun."""
+    with ThreadPoolExecutor(CONCURRENCY, "pypi") as threads:
+        return list(threads.map(work, items))

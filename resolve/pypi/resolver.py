@@ -1,0 +1,123 @@
+"""The PyPI part of a closure."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import version
+
+from msgspec import Struct
+from packaging.version import Version
+
+from ... import __version__
+from ...analysis.python.reach import link_wheels
+from ...analysis.python.wheel import SUMMARY_VERSION
+from ...core import codec
+from ...core.closure import Member, Requires
+from ...core.errors import Unresolvable
+from ...core.facts import Import, Need, Refusal
+from ...core.names import kind_of, name_of
+from ...core.target import Target
+from ..demand import Demand, Packages, Pins, Progress
+from ..upstream import Upstream
+from .catalogue import Catalogue, concurrently
+from .graph import Graph, build_graph, summary_of
+from .metadata import Wanted, checked_range
+from .solver import Constraints, choose
+
+
+class _Note(Struct, frozen=True):
+    """What is known about a question, given the state of some listings: its answer, or which more to look at."""
+
+    listings: tuple[str, ...]
+    graph: Graph | None = None
+
+
+class _Linked(Struct, frozen=True):
+    needs: dict[str, tuple[Need, ...]]
+    refusals: tuple[Refusal, ...]
+
+
+def resolve_pypi(
+    demands: Sequence[Demand], pins: Pins, target: Target, upstream: Upstream, progress: Progress
+) -> Packages:
+    """The newest wheels that satisfy every holder, one version of each package, with their edges and needs."""
+    declared = {
+        demand.holder: [Wanted.of(each.requirement) for each in demand.pypi if each.applies_to(target)]
+        for demand in demands
+    }
+    wanted = sorted({item for items in declared.values() for item in items}, key=str)
+    for item in wanted:
+        if item.by_url:
+            raise Unresolvable(
+                f"pypi:{item.name} is required from a URL, which is never followed.", f"pypi:{item.name}"
+            )
+    catalogue = Catalogue(upstream, target, progress)
+    graph = _graph(wanted, _constraints(pins), catalogue) if wanted else Graph()
+    wheels = {each.name: catalogue.project(each.name).wheels[Version(each.version)] for each in graph.members}
+    concurrently(catalogue.download, wheels.values())  # a remembered closure's files may have left the shelf since
+    requires = {
+        holder: tuple(sorted({Requires(wheels[item.name].ref, item.range) for item in items}))
+        for holder, items in declared.items()
+    }
+    imports = {each.holder: [found for found in each.imports if found.ecosystem == "pypi"] for each in demands}
+    linked = _link(graph.members, requires, imports, catalogue)
+    released = {wheel.ref: wheel.released for wheel in wheels.values() if wheel.released is not None}
+    return Packages(graph.members, requires, linked.needs, graph.licenses, released, linked.refusals)
+
+
+def _constraints(pins: Pins) -> Constraints:
+    return {name_of(pin): sorted(map(checked_range, pins[pin])) for pin in sorted(pins) if kind_of(pin) == "pypi"}
+
+
+def _graph(wanted: Sequence[Wanted], pins: Constraints, catalogue: Catalogue) -> Graph:
+    """Every listing is asked for afresh. When none that mattered last time has changed, neither has the answer."""
+    upstream = catalogue.upstream
+    catalogue.progress("resolving PyPI packages")
+    question = [wanted, pins, catalogue.target, _versions()]
+
+    def key(listings: Sequence[str]) -> str:
+        state = [project.fingerprint() for project in concurrently(catalogue.project, listings)]
+        return f"pypi-closure:1:{codec.tagged_hash('pypi-closure', [question, listings, state])}"
+
+    known: tuple[str, ...] = ()
+    while note := upstream.recall(key(known), _Note):
+        if note.graph is not None:
+            return note.graph
+        if len(note.listings) <= len(known):
+            break
+        known = note.listings
+    graph = build_graph(wanted, choose(wanted, pins, catalogue), catalogue)
+    consulted = tuple(sorted(catalogue.seen.copy()))
+    upstream.shelf.remember(key(consulted), codec.encode(_Note(consulted, graph)))
+    if consulted != known:
+        upstream.shelf.remember(key(known), codec.encode(_Note(consulted)))
+    return graph
+
+
+def _link(
+    members: Sequence[Member],
+    requires: dict[str, tuple[Requires, ...]],
+    imports: dict[str, list[Import]],
+    catalogue: Catalogue,
+) -> _Linked:
+    outgoing = requires | {member.ref: member.requires for member in members}
+    edges = {ref: sorted({edge.target for edge in outgoing[ref]}) for ref in outgoing}
+
+    def link() -> _Linked:
+        wheels = {member.ref: summary_of(member.digest or "", catalogue) for member in members}
+        if wheels:
+            catalogue.progress("following imports through PyPI packages")
+            needs, refusals = catalogue.upstream.pool.call(link_wheels, wheels, edges, imports)
+        else:
+            needs, refusals = link_wheels(wheels, edges, imports)
+        return _Linked({ref: tuple(found) for ref, found in needs.items()}, tuple(refusals))
+
+    if not members:
+        return link()
+    digests = {member.ref: member.digest for member in members}
+    question = [digests, edges, imports, _versions(), catalogue.upstream.limits.source_bytes]
+    return catalogue.upstream.memoised("pypi-needs", question, _Linked, link)
+
+
+@cache
+def _versions() -> tuple[str, ...]:
+    return __version__, str(SUMMARY_VERSION), version("uv")
