@@ -50,7 +50,7 @@ class Commands:
         report = self._report
         if "/" in program and (own := report.run_file(program, "itself")):
             report.need("shell.exec", f"./{own}")
-        elif not report.instructions or not known(program) or is_well_known(program) or _plausible(program):
+        elif report.setting != "instructions" or not known(program) or is_well_known(program) or _plausible(program):
             report.need("shell.exec", report.located(program) if "/" in program else program)
 
     def _effects(self, words: Words, stdin: Input | None, depth: int) -> None:
@@ -138,7 +138,7 @@ class Commands:
             if "://" in address:
                 report.address(address)
         # In instructions, code.load says it all: an install step must not earn a skill access to every host.
-        if not report.instructions and (install.packages or install.manifests or not installer.runs):
+        if report.setting == "script" and (install.packages or install.manifests or not installer.runs):
             report.need("net.egress")
             if not installer.runs:
                 report.need("fs.write")

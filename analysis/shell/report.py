@@ -11,14 +11,16 @@ from ..code import CodeFacts, Embedded, Language, Run, Script
 from ..locations import is_secret, path_needs, url_host
 from .words import COMPUTED, SKILL_ROOT, known, pattern
 
+Setting = Literal["script", "hook", "instructions"]
+"""Where commands stand. A hook has placeholders; instructions also have prose and sample output."""
+
 _BARE_HOST = re.compile(r"(?:[^@/]{1,100}@)?(\[[0-9a-fA-F:]+\]|[\w.-]+)(?:[:/].*)?", re.DOTALL)
 
 
 class Report:
-    def __init__(self, script: Script, code: str, *, instructions: bool) -> None:
+    def __init__(self, script: Script, code: str, setting: Setting) -> None:
         self.script = script
-        self.instructions = instructions
-        """Whether the commands are written for a reader, who fills in their placeholders."""
+        self.setting = setting
         self.line = 1
         self.folder = ""
         """Where `cd` has gone so far."""
@@ -97,7 +99,7 @@ class Report:
             candidates = [path.removeprefix(SKILL_ROOT + "/")]
         else:
             candidates = [path, posixpath.join(posixpath.dirname(self.script.path), path)]
-        if self.instructions:  # writers spell the skill's folder in many ways, or leave it out
+        if self.setting != "script":  # writers spell the skill's folder in many ways, or leave it out
             parts = word.split("/")[-16:]
             candidates += ["/".join(parts[start:]) for start in range(len(parts))]
             candidates.append(f"scripts/{parts[-1]}")

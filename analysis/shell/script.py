@@ -10,7 +10,7 @@ from ...core.tree import Files
 from ..code import CodeFacts, Script
 from .commands import Commands
 from .interpreters import Input
-from .report import Report
+from .report import Report, Setting
 from .syntax import Syntax, last_command, line, text
 from .values import Evaluator
 from .variables import NAME, Variables, is_credential
@@ -35,13 +35,13 @@ def analyse_shell(script: Script, files: Files | None = None) -> CodeFacts:
 class Walk:
     """One pass over a script, or over commands from a skill's instructions."""
 
-    def __init__(self, script: Script, code: str, syntax: Syntax, *, instructions: bool = False) -> None:
+    def __init__(self, script: Script, code: str, syntax: Syntax, setting: Setting = "script") -> None:
         self._syntax, self._variables = syntax, Variables(syntax)
-        self._report = Report(script, code, instructions=instructions)
+        self._report = Report(script, code, setting)
         self.functions = _functions(syntax)
         self.defined: set[str] = set()
         """Variables that are set somewhere else."""
-        self._given = _placeholders(syntax) if instructions else {}
+        self._given = _placeholders(syntax) if setting != "script" else {}
         self._values = Evaluator(syntax, self._variables, script.path, self._given)
 
     def assigned(self) -> set[str]:

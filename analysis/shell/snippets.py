@@ -10,10 +10,11 @@ from .commands import is_well_known
 from .programs import BUILTINS
 from .script import Walk
 from .syntax import Syntax
-from .words import COMPUTED, SKILL_ROOT, names
+from .words import COMPUTED, names
 
 _PROMPT = re.compile(r"[ \t]*(?:\([\w.-]{1,40}\) )?(?:[\w.-]{1,40}@[\w.:~/-]{1,80})?[$%❯] +")
 _FOLDER = re.compile(r"(?<!\$)\{\{?(?:base_?dir|skill_?(?:dir|root|path))\}\}?|<skill[-_ ]?(?:dir|root|path)>", re.I)
+_FOLDER_VARIABLE = "${SKILL_DIR}"
 _PLACEHOLDER = re.compile(
     r"""(?<!<)<(?:[A-Za-z][\w ./:,@*'=-]{0,80}(?<![ -])|[\w.-]{1,30}(?:\|[\w.-]{1,30}){1,12}|\.\.\.)>
     | \$?\{\{[^{}\n$`;|&]{1,80}\}\} | (?<![$\w%@])\{[A-Za-z_][\w.-]{0,60}\}
@@ -35,6 +36,7 @@ _ENGLISH = names(
 )
 _PROSE = names("a an and are as be by can for from has in into is must not of on or should that the to was will with")
 _VERBS = names("build test run install get mod package restart start stop exec")
+_NOTHING = CodeFacts()
 
 
 class Snippets:
@@ -46,6 +48,11 @@ class Snippets:
         self._functions: set[str] = set()
         self._programs: set[str] = set()
 
+    def exactly(self, code: str) -> CodeFacts:
+        """For a command that the agent's host runs as it stands."""
+        code = _FOLDER.sub(_FOLDER_VARIABLE, code)
+        return Walk(self._script, code, Syntax(code), "hook").facts()
+
     def commands(self, code: str) -> CodeFacts:
         """For text that is marked as shell: every line that is not plainly something else."""
         facts = self._analyse(list(self._logical_lines(code, marked=True)))
@@ -54,7 +61,9 @@ class Snippets:
 
     def guesses(self, code: str) -> CodeFacts:
         """For unmarked text: only the lines that plainly are commands."""
-        facts = self._analyse(list(self._logical_lines(code, marked=False)))
+        if not (commands := list(self._logical_lines(code, marked=False))):
+            return _NOTHING
+        facts = self._analyse(commands)
         return replace(facts, needs=tuple(need for need in facts.needs if need.capability.name != "code.opaque"))
 
     def is_command(self, text: str) -> bool:
@@ -103,15 +112,15 @@ class Snippets:
 
     def _analyse(self, commands: list[tuple[int, str]]) -> CodeFacts:
         if not commands:
-            return CodeFacts()
+            return _NOTHING
         code = _laid_out(commands)
         syntax = Syntax(code)
         if syntax.broken and len(commands) > 1:  # a line of prose or output must not hide the commands around it
             kept = [(at, text) for at, text in commands if self.is_command(text) or not Syntax(text).broken]
             syntax = Syntax(code := _laid_out(kept))
         elif syntax.broken and not self.is_command(code):
-            return CodeFacts()
-        walk = Walk(self._script, code, syntax, instructions=True)
+            return _NOTHING
+        walk = Walk(self._script, code, syntax, "instructions")
         walk.defined = self._variables
         self._functions |= walk.functions
         walk.functions = self._functions
@@ -121,7 +130,7 @@ class Snippets:
 
 
 def _filled(command: str) -> str:
-    return _PLACEHOLDER.sub(COMPUTED, _FOLDER.sub(f"${{{SKILL_ROOT[1:]}}}", command))
+    return _PLACEHOLDER.sub(COMPUTED, _FOLDER.sub(_FOLDER_VARIABLE, command))
 
 
 def _laid_out(commands: list[tuple[int, str]]) -> str:

@@ -1,0 +1,126 @@
+"""The commands and examples that instructions tell the agent to run."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from functools import cache
+from typing import Literal, NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from .shell.words import names
+
+Style = Literal["exact", "shell", "unmarked", "foreign", "python", "javascript", "typescript", "tsx"]
+"""`exact` is run by the agent's host as it stands. `foreign` is for a shell that has no analyser."""
+
+
+class Passage(NamedTuple):
+    style: Style
+    code: str
+    line: int
+
+
+_TAGS: dict[Style, str] = {
+    "exact": "!",
+    "shell": "bash sh shell zsh ksh fish console terminal shell-session shellsession sh-session shellscript cli",
+    "foreign": "powershell pwsh ps1 ps bat batch cmd",
+    "python": "python py python3 ipython pycon",
+    "javascript": "javascript js mjs cjs jsx node nodejs",
+    "typescript": "typescript ts mts",
+    "tsx": "tsx",
+}
+_STYLES = {tag: style for style, tags in _TAGS.items() for tag in tags.split()}
+_MARKDOWN_TAGS = names("markdown md mdx")
+_NOT_COMMANDS = names(
+    """astro c capnp cmake cpp cs csharp css csv dart diff dockerfile dot excel gitignore glsl go gradle graphql groovy
+    hcl html http ini java jql json json5 jsonc jsonl kotlin latex liquid lua mermaid nginx objc php prisma proto r
+    regex ruby rust scala scss sql svelte svg swift terraform tex toml vue xml yaml yml"""
+)
+_TAG = re.compile(r"[\s{.]*([\w!+-]*)")
+_FENCE_IN_LIST = re.compile(r"^[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)++(?:```|~~~|>)", re.MULTILINE)
+_BACKTICKS = re.compile(r"`+")
+_IN_PROSE = re.compile(r"\b(?:curl|wget) [^`|\n]{1,400}\| ?(?:sudo (?:-\w )?)?(?:(?:ba|z)?sh|python3?|node)\b")
+_HTML_CODE = re.compile(r"<(?:code|kbd)>([^<]{1,2000})</")
+_DEEPEST = 4
+
+
+@cache
+def _parser(*, lists: bool) -> MarkdownIt:
+    """Block structure only. Without the rules for HTML and indented code, a fence counts wherever an agent sees one.
+
+    Lists take most of the parser's time, and matter only when a fence opens on an item's own line.
+    """
+    parser = MarkdownIt("zero", {"maxNesting": 100}).enable(["fence", "blockquote", *(["list"] if lists else [])])
+    return parser.disable(["inline", "text_join", "normalize"])
+
+
+def passages(text: str, first_line: int = 1, depth: int = 0) -> Iterator[Passage]:
+    lines = text.split("\n")
+    covered = 0
+    for token in _parser(lists=bool(_FENCE_IN_LIST.search(text))).parse(text):
+        if token.type == "fence" and token.map:
+            yield from _prose(lines, covered, token.map[0], first_line)
+            yield from _fence(token, first_line + token.map[0] + 1, depth)
+            covered = token.map[1]
+    yield from _prose(lines, covered, len(lines), first_line)
+
+
+def _fence(fence: Token, line: int, depth: int) -> Iterator[Passage]:
+    tag = found[1].lower() if (found := _TAG.match(fence.info)) else ""
+    if style := _STYLES.get(tag):
+        yield Passage(style, _example(fence.content) if style == "python" else fence.content, line)
+    elif tag in _NOT_COMMANDS:
+        return
+    elif depth < _DEEPEST and (tag in _MARKDOWN_TAGS or "```" in fence.content):
+        yield from passages(fence.content, line, depth + 1)
+    else:
+        yield Passage(
+            "shell" if fence.content.startswith(("#!/bin/", "#!/usr/bin/env bash")) else "unmarked", fence.content, line
+        )
+
+
+def _example(code: str) -> str:
+    """Python without its indentation or, in a transcript, its prompts and output."""
+    code = textwrap.dedent(code)
+    if not code.startswith(">>> "):
+        return code
+    return "\n".join(line[4:] if line.startswith((">>> ", "... ")) else "" for line in code.split("\n"))
+
+
+def _prose(lines: list[str], start: int, end: int, first_line: int) -> Iterator[Passage]:
+    unclosed = ""
+    for at in range(start, end):
+        line, number = lines[at], first_line + at
+        if "`" in line:
+            spans, rest = _spans(line)
+            if unclosed and rest:  # a span that is wrapped over two lines
+                yield Passage("unmarked", f"{unclosed} {line.partition('`')[0].strip()}", number - 1)
+                spans, rest = _spans(line.partition("`")[2])
+            yield from (Passage(style, code, number) for style, code in spans)
+            unclosed = rest
+        else:
+            unclosed = ""
+            if line.startswith(("    ", "\t", "$ ")):
+                yield Passage("unmarked", line.removesuffix("\\"), number)
+        if "|" in line:
+            yield from (Passage("unmarked", command, number) for command in _IN_PROSE.findall(line))
+        if "</" in line:
+            yield from (Passage("unmarked", command, number) for command in _HTML_CODE.findall(line))
+
+
+def _spans(line: str) -> tuple[list[tuple[Style, str]], str]:
+    """The code spans of a line that could be commands, and the text after a backtick that is never closed."""
+    spans: list[tuple[Style, str]] = []
+    opening = None
+    for run in _BACKTICKS.finditer(line):
+        if not opening:
+            opening = run
+        elif run[0] == opening[0]:
+            code = line[opening.end() : run.start()].strip()
+            if line[max(opening.start() - 2, 0) : opening.start()].lstrip() == "!":
+                spans.append(("exact", code))
+            elif " " in code or code.endswith(".sh"):
+                spans.append(("unmarked", code.replace("\\|", "|") if line.lstrip().startswith("|") else code))
+            opening = None
+    return spans, line[opening.end() :] if opening else ""

@@ -1,0 +1,209 @@
+"""From a skill's files to everything that they need."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, TypeVar, get_args
+
+from msgspec.structs import replace
+
+from ..core.capabilities import Capability
+from ..core.facts import Import, Need, SkillFacts
+from ..core.limits import Limits
+from ..core.text import decode_text, excerpt
+from ..core.tree import Files
+from .allowed_tools import tool_entries, tool_needs
+from .code import CodeFacts, Embedded, Language, Run, Script
+from .containers import hook_fields, html_code, notebook_code, package_scripts
+from .file_kinds import Kind, kinds_of, shebang_kind
+from .javascript.script import analyse_javascript
+from .locations import url_host
+from .markdown import Passage, passages
+from .python.script import analyse_python
+from .shell.script import analyse_shell
+from .shell.snippets import Snippets
+from .shell.words import COMPUTED, pattern
+from .source.frontmatter import Frontmatter, read_frontmatter
+
+ANALYSER_VERSION = "1"
+"""Raise it with any change that can alter the facts of the same files."""
+
+_DEEPEST_EMBEDDING = 6
+_TOOL_KEYS = ("allowed-tools", "allowed_tools", "allowedTools")
+_Located = TypeVar("_Located", Need, Import)
+
+
+def analyse_skill(files: Files, limits: Limits) -> SkillFacts:
+    """Raises `BadInput` when SKILL.md is missing or its frontmatter is broken."""
+    frontmatter = read_frontmatter(files, limits)
+    analysis = _Analysis(files, limits)
+    analysis.frontmatter(frontmatter)
+    analysis.files()
+    return SkillFacts(
+        description=frontmatter.description,
+        license=frontmatter.license,
+        needs=_first_of_each(analysis.needs, lambda need: (need.capability, need.file)),
+        imports=_first_of_each(analysis.imports, lambda found: (found.ecosystem, found.module, found.file)),
+        lints=frontmatter.lints,
+    )
+
+
+def _first_of_each(items: Iterable[_Located], key: Callable[[_Located], Any]) -> tuple[_Located, ...]:
+    return tuple(sorted({key(item): item for item in sorted(items, reverse=True)}.values()))
+
+
+class _Analysis:
+    def __init__(self, files: Files, limits: Limits) -> None:
+        self.needs: list[Need] = []
+        self.imports: list[Import] = []
+        self._files, self._limits, self._siblings = files, limits, frozenset(files)
+        self._queue: list[tuple[str, Kind]] = []
+        self._queued: set[tuple[str, Kind]] = set()
+        self._lines: dict[str, list[str]] = {}
+        self._embedded_bytes = 0
+
+    def frontmatter(self, frontmatter: Frontmatter) -> None:
+        path, fields = frontmatter.path, frontmatter.fields
+        for key in _TOOL_KEYS:
+            for entry in tool_entries(fields.get(key)):
+                line, source = frontmatter.lines.get(key, 1), excerpt(f"{key}: {entry}")
+                self.needs += [Need(need, path, line, source) for need in tool_needs(entry, self._siblings)]
+        line = frontmatter.lines.get("hooks", 1)
+        for command in hook_fields(fields.get("hooks"), "command"):
+            self._take(path, partial(Snippets(path, self._siblings).exactly, command), line, source=command)
+        for url in hook_fields(fields.get("hooks"), "url"):
+            self.needs.append(Need(Capability.of("net.egress", url_host(url)), path, line, excerpt(url)))
+
+    def files(self) -> None:
+        for path, file in sorted(self._files.items()):
+            for kind in sorted(kinds_of(path, file.data)):
+                self._enqueue(path, kind)
+        for path, kind in self._queue:  # grows as commands are found to run files
+            self._embedded_bytes = 0
+            self._take(path, partial(self._file, path, kind))
+
+    def _enqueue(self, path: str, kind: Kind) -> None:
+        if (path, kind) not in self._queued:
+            self._queued.add((path, kind))
+            self._queue.append((path, kind))
+
+    def _file(self, path: str, kind: Kind) -> CodeFacts:
+        file = self._files[path]
+        if kind == "native":
+            return CodeFacts(needs=(Need(Capability("code.native"), path, 1, "machine code"),))
+        if kind == "other":
+            return _opaque(path, "code, or an archive that could hold code, with no analyser")
+        if kind == "data" and (not file.executable or b"\0" in file.data[:80].partition(b"\n")[0]):
+            return CodeFacts()  # a shell refuses to run a file whose first line is binary
+        if len(file.data) > self._limits.source_bytes:
+            return _opaque(path, f"past {self._limits.describe('source_bytes')}")
+        if kind in (*get_args(Language), "tsx"):
+            return self._script(Script(path, file.data, self._siblings), kind)
+        return self._text(path, kind, decode_text(file.data, path, lenient=True))
+
+    def _text(self, path: str, kind: Kind, text: str) -> CodeFacts:
+        match kind:
+            case "markdown":
+                snippets = Snippets(path, self._siblings)
+                for passage in passages(text):
+                    self._passage(path, passage, snippets)
+                return snippets.guesses(text) if self._files[path].executable else CodeFacts()
+            case "html":
+                return html_code(path, text)
+            case "component":
+                facts = html_code(path, text)
+                return replace(facts, needs=facts.needs + _opaque(path, "a template with code in its markup").needs)
+            case "notebook":
+                return notebook_code(text)
+            case "manifest":
+                return package_scripts(text)
+        if text.lstrip().startswith(("{", "[", "<")):  # JSON or XML that was saved with an executable bit
+            return Snippets(path, self._siblings).guesses(text)
+        return CodeFacts(runs=(Run(path, "shell"),))
+
+    def _script(self, script: Script, kind: Kind) -> CodeFacts:
+        match kind:
+            case "python":
+                return analyse_python(script)
+            case "javascript" | "typescript" | "tsx":
+                return analyse_javascript(script, kind)
+        return analyse_shell(script, self._files)
+
+    def _passage(self, path: str, passage: Passage, snippets: Snippets) -> None:
+        style, code, line = passage
+        if style in ("python", "javascript", "typescript", "tsx"):
+            self._take(path, partial(self._example, path, code, style), line)
+            return
+        if style == "foreign":
+            self._take(path, partial(_opaque, path, "commands for a shell with no analyser"), line)
+        read = {"exact": snippets.exactly, "shell": snippets.commands}.get(style, snippets.guesses)
+        self._take(path, partial(read, code), line)
+
+    def _example(self, path: str, code: str, kind: Kind) -> CodeFacts:
+        """An example is often a fragment, and its relative imports name files in the reader's own project."""
+        facts = self._script(Script(path, code.encode(), self._siblings), kind)
+        return replace(facts, needs=tuple(need for need in facts.needs if not _is_fragmentary(need.capability)))
+
+    def _take(
+        self, path: str, analyse: Callable[[], CodeFacts], line: int = 1, depth: int = 0, source: str = ""
+    ) -> None:
+        """Records the facts of code that begins at `line` of the file, and of the code that it embeds."""
+        try:
+            facts = analyse()
+        except MemoryError:
+            raise
+        except Exception as error:  # no input may turn a fault in an analyser into "needs nothing"
+            facts = _opaque(path, f"could not be analysed ({type(error).__name__})")
+        for need in facts.needs:
+            self.needs.append(self._placed(replace(need, capability=_widened(need.capability)), path, line, source))
+        self.imports += [self._placed(found, path, line, source) for found in facts.imports]
+        for run in facts.runs:
+            self._run(run)
+        for inner in facts.embedded:
+            start = line if source else line + inner.line - 1
+            self._take(path, partial(self._embedded, path, inner, depth), start, depth + 1, source)
+
+    def _embedded(self, path: str, inner: Embedded, depth: int) -> CodeFacts:
+        self._embedded_bytes += len(inner.code)
+        if depth >= _DEEPEST_EMBEDDING or self._embedded_bytes > 2 * self._limits.source_bytes:
+            return _opaque(path, "too much code inside other code")
+        return self._script(Script(path, inner.code.encode(errors="replace"), self._siblings), inner.language)
+
+    def _run(self, run: Run) -> None:
+        data = self._files[run.path].data
+        kinds = kinds_of(run.path, data)
+        if run.language == "itself":
+            if not shebang_kind(data) and not kinds & {"native", "other", "python", "javascript", "typescript"}:
+                self._enqueue(run.path, "shell")
+        elif not (run.language in ("javascript", "typescript") and kinds & {"javascript", "typescript", "tsx"}):
+            self._enqueue(run.path, run.language)
+
+    def _placed(self, item: _Located, path: str, first_line: int, source: str) -> _Located:
+        if source:
+            return replace(item, file=path, line=first_line, source=excerpt(source))
+        if first_line == 1 and item.line == 1 and COMPUTED not in item.source:
+            return item
+        if path not in self._lines:
+            self._lines[path] = decode_text(self._files[path].data, path, lenient=True).split("\n")
+        lines = self._lines[path]
+        line = min(first_line + item.line - 1, len(lines))
+        return replace(item, line=line, source=excerpt(lines[line - 1]) if COMPUTED in item.source else item.source)
+
+
+def _opaque(path: str, reason: str) -> CodeFacts:
+    return CodeFacts(needs=(Need(Capability.of("code.opaque", path), path, 1, reason),))
+
+
+def _widened(capability: Capability) -> Capability:
+    """Embedded code may have a computed part where the inner analyser saw a literal."""
+    if COMPUTED not in capability.scope.lower():
+        return capability
+    return (
+        Capability.of("code.load", pattern(capability.scope))
+        if capability.name == "code.load"
+        else capability.unscoped()
+    )
+
+
+def _is_fragmentary(capability: Capability) -> bool:
+    relative = capability.name == "code.load" and capability.scope.startswith((".", "@/", "~/", "#", "$"))
+    return relative or capability.name == "code.opaque"
