@@ -232,7 +232,7 @@ TIMERS = frozenset({"globalThis.setTimeout", "globalThis.setInterval"})
 WORKERS = frozenset({"worker_threads.Worker", "globalThis.Worker"})
 _FOLLOWED = (
     "require", "process.env", "process.binding", "process.execPath", "import.meta.url", "import.meta.dirname",
-    "globalThis.__dirname", "globalThis.URL", "globalThis.Reflect.get", "os.homedir", "path.join", "path.resolve",
+    "globalThis.__dirname", "globalThis.URL", "os.homedir", "path.join", "path.resolve",
     "path.dirname", "url.fileURLToPath", "util.promisify", "util.callbackify", *TIMERS, *WORKERS,
 )  # fmt: skip
 KNOWN = frozenset(
@@ -252,6 +252,7 @@ PASS_THROUGH = frozenset({
 OPEN_ENDED: dict[str, tuple[Effect, ...]] = {
     "globalThis": (),
     "process": (_ENV,),
+    "globalThis.navigator": (),
     "module#": (),
     "import.meta": (),
 }

@@ -88,11 +88,16 @@ class Index:
         """The expression behind `node`, through variables that are assigned once."""
         for _ in range(16):
             node = unwrap(node)
-            binding = self.binding(node)
-            if not binding or len(binding.values) != 1 or self.globals.get(binding.name) is binding:
+            if not (value := self.only_value(self.binding(node))):
                 break
-            node = binding.values[0]
+            node = value
         return node
+
+    def only_value(self, binding: Binding | None) -> Node | None:
+        """Another file can set a global, and `with` can put any object's property in place of a variable."""
+        if not binding or self.globals.get(binding.name) is binding or self.nodes["with_statement"]:
+            return None
+        return unwrap(binding.values[0]) if len(binding.values) == 1 else None
 
     def _walk(self) -> None:
         pending, parents = self._pending, self.parents
@@ -140,11 +145,10 @@ class Index:
 
     def _look_up(self, node: Node, visible: dict[str, list[Binding]]) -> Binding:
         name = self.source.name(node)
-        if declared := visible.get(name):
-            binding = declared[-1]
-        elif (binding := self.globals.get(name)) is None:  # type: ignore[assignment]
-            binding = self.globals[name] = Binding(name)
-        self.bindings[node.id] = binding
+        declared = visible.get(name)
+        if not declared and name not in self.globals:
+            self.globals[name] = Binding(name)
+        binding = self.bindings[node.id] = declared[-1] if declared else self.globals[name]
         return binding
 
     def _assign(self, pattern: Node | None, value: Node | None, scope: Scope, owner: Scope | None) -> list[Binding]:
@@ -235,7 +239,6 @@ class Index:
             kind = field(node, "kind")
             owner = None if not kind else scope.hoists_to if kind.type == "var" else inside
             self._assign(target, None, inside, inside if node.type == "catch_clause" else owner)
-        # What a `switch` tests stands outside its braces, which `switch_body` opens.
         for part in node.named_children:
             if part != target:
                 self._push(part, node, inside)
@@ -254,6 +257,7 @@ class Index:
     def _assignment(self, node: Node, scope: Scope) -> bool:
         target, value = field(node, "left") or field(node, "argument"), field(node, "right")
         if node.type == "assignment_expression":
+            self.nodes[node.type].append(node)
             self._assign(target, value, scope, None)
         else:
             self._push(target, node, scope)
@@ -278,6 +282,10 @@ class Index:
                 pending.extend(parts(part))
         return True
 
+    def _export_specifier(self, node: Node, scope: Scope) -> bool:
+        self._push(field(node, "name"), node, scope)
+        return True
+
     def _call(self, node: Node, scope: Scope) -> bool:
         self.calls[node.id] = Site(node, scope.body)
         return False
@@ -296,8 +304,9 @@ _VISITORS: dict[str, Callable[[Index, Node, Scope], bool]] = {
     **dict.fromkeys(("assignment_expression", "augmented_assignment_expression"), Index._assignment),
     **dict.fromkeys(("import_statement", "export_statement"), Index._import),
     **dict.fromkeys(("call_expression", "new_expression"), Index._call),
-    **dict.fromkeys((*MEMBERS, "meta_property"), Index._note),
+    **dict.fromkeys((*MEMBERS, "meta_property", "with_statement"), Index._note),
     "update_expression": Index._assignment,
+    "export_specifier": Index._export_specifier,
     "if_statement": Index._if,
 }
 """Each returns whether it has dealt with the node's children."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 
 from tree_sitter import Node
 
+from .apis import EFFECTS
 from .bindings import Binding, Index
 from .syntax import MEMBERS, callee, field, operator, parts, unescape, unwrap
 
@@ -43,6 +44,8 @@ class Constants:
     def forget(self) -> None:
         """Drops what was worked out before more of the file's API references were known."""
         self._texts.clear()
+        self._objects.clear()
+        self._settled.clear()
 
     def text(self, node: Node | None, depth: int = 0) -> str:
         """The string that `node` stands for, with a `HOLE` for each unknown part."""
@@ -87,7 +90,7 @@ class Constants:
     def _literal(self, node: Node | None, kind: str) -> Node | None:
         node = unwrap(node)
         if binding := self._index.binding(node):
-            node = unwrap(binding.values[0]) if len(binding.values) == 1 and self._is_settled(binding) else None
+            node = self._index.only_value(binding) if self._is_settled(binding) else None
         return node if node and node.type == kind else None
 
     def _is_settled(self, binding: Binding) -> bool:
@@ -100,7 +103,7 @@ class Constants:
         parents = self._index.parents
         parent = parents.get(node.id)
         if parent and parent.type == "arguments":
-            return bool(self._apis_at(callee(parents[parent.id])))
+            return any(api in EFFECTS for api in self._apis_at(callee(parents[parent.id])))
         if not parent or parent.type not in MEMBERS:
             return bool(parent and parent.type == "template_substitution")
         name = field(parent, "property")
@@ -129,11 +132,9 @@ class Constants:
             return self.text(field(node, "left"), depth) + self.text(field(node, "right"), depth)
         if kind in ("call_expression", "new_expression"):
             return self._result(node, depth)
-        if binding := self._index.binding(node):
-            value = unwrap(binding.values[0]) if len(binding.values) == 1 else None
-            if value and self._index.globals.get(binding.name) is not binding:
-                mutable = value.type == "new_expression" and not self._is_settled(binding)
-                return HOLE if mutable else self.text(value, depth)
+        if (binding := self._index.binding(node)) and (value := self._index.only_value(binding)):
+            mutable = value.type == "new_expression" and not self._is_settled(binding)
+            return HOLE if mutable else self.text(value, depth)
         apis = self._apis_at(node)
         if len(apis) == 1 and (known := _KNOWN_VALUES.get(str(next(iter(apis))))):
             return known
@@ -142,7 +143,7 @@ class Constants:
     def _property(self, member: Node, depth: int) -> str:
         owner, name = field(member, "object"), self.key(member, depth)
         if found := self.properties(owner, depth):
-            value = unwrap(found.get(name or ""))
+            value = self._index.definition(found.get(name or ""))
             return self.text(value, depth) if value and value.type != "new_expression" else HOLE
         return self.text(owner, depth) if name == "href" else HOLE
 

@@ -144,6 +144,8 @@ def _socket(call: Call, effect: Effect) -> Outcome:
 
 def _command(call: Call, effect: Effect) -> Outcome:
     yield from _command_line(certain(call.text(0)))
+    if (shell := (call.options(1) or {}).get("shell")) and shell.type != "true":
+        yield Capability.of("shell.exec", certain(call.constants.text(shell)))
 
 
 def _command_line(line: str | None) -> Outcome:

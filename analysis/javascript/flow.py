@@ -17,10 +17,10 @@ from .syntax import FUNCTIONS, MEMBERS, WRAPPERS, callee, field, operator, parts
 
 _TESTS = frozenset({
     "expression_statement", "unary_expression", "if_statement", "while_statement", "do_statement", "for_statement",
-    "switch_statement", "switch_case", "template_substitution", "update_expression", "internal_module",
+    "switch_statement", "switch_case", "update_expression", "internal_module",
 })  # fmt: skip
 """Places where a value is looked at and goes no further."""
-_MOST_EXPORTS_IN_ONE_PLACE = 8
+_MOST_NAMES_IN_ONE_PLACE = 8
 
 
 class Export(NamedTuple):
@@ -113,7 +113,7 @@ class Flow:
             return False
         # These two kinds are as many as the file cares to name, so one variable could otherwise gather thousands.
         unbounded = isinstance(value, Export) or value.startswith("process.env.")
-        if unbounded and len(held) >= _MOST_EXPORTS_IN_ONE_PLACE:
+        if unbounded and len(held) >= _MOST_NAMES_IN_ONE_PLACE:
             return False
         held.add(value)
         return True

@@ -7,8 +7,10 @@ from tree_sitter import Node
 from ...core.capabilities import Capability
 from ...core.facts import Need
 from ..code import Embedded
+from ..locations import is_secret
 from . import apis
 from .bindings import Index
+from .constants import certain
 from .effects import Code, outcome
 from .flow import Flow, Load
 from .specifiers import is_built_in
@@ -41,6 +43,7 @@ class Module:
         if error := self._source.first_error():
             self._need(Capability.of("code.opaque", path), error, None)
         self._read_uses()
+        self._read_secret_paths()
         for load in self.flow.loads:
             self._read_load(load)
 
@@ -62,6 +65,14 @@ class Module:
                 self._need(Capability(apis.UNFOLLOWED[made].capability), use.node, use.body)
             if use.api in apis.WORKERS and use.arguments and use.body is not None:
                 self._read_load(Load(flow.specifier(use.arguments[0]), use.node, use.body))
+
+    def _read_secret_paths(self) -> None:
+        """A file that reads unknown paths may well read a credential whose path it builds."""
+        if any(reached.need.capability == "fs.read" for reached in self.needs):
+            for use in self.flow.uses:
+                path = certain(self.flow.constants.text(use.node)) if use.api.startswith("path.") else None
+                if path and path.startswith("~/") and is_secret(path):
+                    self._need(Capability.of("secret.read", path), use.node, None)
 
     def _read_load(self, load: Load) -> None:
         specifier, node = load.specifier, load.node
