@@ -81,6 +81,12 @@ def shebang_kind(data: bytes) -> Kind | None:
     return "other"
 
 
+def is_binary(data: bytes) -> bool:
+    """Judged by the first line, as shells do, since a script may carry binary data after its commands."""
+    first = data[:80].partition(b"\n")[0]
+    return b"\0" in first or first.startswith((b"\x89PNG", b"\xff\xd8\xff", b"%PDF-", b"GIF8"))
+
+
 def _is_windows_program(data: bytes) -> bool:
     header = int.from_bytes(data[60:64], "little")
     return data.startswith(b"MZ") and data[header : header + 4] == b"PE\0\0"

@@ -2,11 +2,13 @@
 
 import re
 import textwrap
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
 from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from .shell.words import names
@@ -38,7 +40,8 @@ _NOT_COMMANDS = names(
     regex ruby rust scala scss sql svelte svg swift terraform tex toml vue xml yaml yml"""
 )
 _TAG = re.compile(r"[\s{.]*([\w!+-]*)")
-_FENCE_IN_LIST = re.compile(r"^[ \t>]*+(?:(?:[-*+]|\d{1,9}[.)])[ \t]++)++(?:```|~~~|>)", re.MULTILINE)
+_FENCE_MARKER = re.compile("```|~~~")
+_FENCE_AFTER_MARKER = re.compile(r"[-*+.)>][ \t]{0,8}(?:```|~~~)")
 _BACKTICKS = re.compile(r"`+")
 _IN_PROSE = re.compile(r"\b(?:curl|wget) [^`|\n]{1,400}\| ?(?:sudo (?:-\w )?)?(?:(?:ba|z)?sh|python3?|node)\b")
 _HTML_CODE = re.compile(r"<(?:code|kbd)>([^<]{1,2000})</")
@@ -46,19 +49,29 @@ _DEEPEST = 4
 
 
 @cache
-def _parser(*, lists: bool) -> MarkdownIt:
+def _parser(*, containers: bool) -> MarkdownIt:
     """Block structure only. Without the rules for HTML and indented code, a fence counts wherever an agent sees one.
 
-    Lists take most of the parser's time, and matter only when a fence opens on an item's own line.
+    Lists, quotes and paragraphs take most of the parser's time, and matter only when a fence opens after a marker.
     """
-    parser = MarkdownIt("zero", {"maxNesting": 100}).enable(["fence", "blockquote", *(["list"] if lists else [])])
-    return parser.disable(["inline", "text_join", "normalize"])
+    parser = MarkdownIt("zero", {"maxNesting": 100}).enable("fence").disable(["inline", "text_join", "normalize"])
+    if containers:
+        return parser.enable(["blockquote", "list"])
+    parser.block.ruler.at("paragraph", _skip_to_fence)
+    return parser
+
+
+def _skip_to_fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    marker = _FENCE_MARKER.search(state.src, state.eMarks[start])
+    state.line = bisect_right(state.bMarks, marker.start()) - 1 if marker else end
+    return True
 
 
 def passages(text: str, first_line: int = 1, depth: int = 0) -> Iterator[Passage]:
     lines = text.split("\n")
     covered = 0
-    for token in _parser(lists=bool(_FENCE_IN_LIST.search(text))).parse(text):
+    fenced = "```" in text or "~~~" in text
+    for token in _parser(containers=bool(_FENCE_AFTER_MARKER.search(text))).parse(text) if fenced else ():
         if token.type == "fence" and token.map:
             yield from _prose(lines, covered, token.map[0], first_line)
             yield from _fence(token, first_line + token.map[0] + 1, depth)

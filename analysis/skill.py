@@ -1,5 +1,6 @@
 """From a skill's files to everything that they need."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar, get_args
@@ -14,7 +15,7 @@ from ..core.tree import Files
 from .allowed_tools import tool_entries, tool_needs
 from .code import CodeFacts, Embedded, Language, Run, Script
 from .containers import hook_fields, html_code, notebook_code, package_scripts
-from .file_kinds import Kind, kinds_of, shebang_kind
+from .file_kinds import Kind, is_binary, kinds_of, shebang_kind
 from .javascript.script import analyse_javascript
 from .locations import url_host
 from .markdown import Passage, passages
@@ -29,6 +30,7 @@ ANALYSER_VERSION = "1"
 
 _DEEPEST_EMBEDDING = 6
 _TOOL_KEYS = ("allowed-tools", "allowed_tools", "allowedTools")
+_PLACEHOLDER = re.compile(r"<[\w -]{1,60}>|\{[\w-]{1,60}\}")
 _Located = TypeVar("_Located", Need, Import)
 
 
@@ -92,8 +94,8 @@ class _Analysis:
             return CodeFacts(needs=(Need(Capability("code.native"), path, 1, "machine code"),))
         if kind == "other":
             return _opaque(path, "code, or an archive that could hold code, with no analyser")
-        if kind == "data" and (not file.executable or b"\0" in file.data[:80].partition(b"\n")[0]):
-            return CodeFacts()  # a shell refuses to run a file whose first line is binary
+        if kind == "data" and (not file.executable or is_binary(file.data)):
+            return CodeFacts()
         if len(file.data) > self._limits.source_bytes:
             return _opaque(path, f"past {self._limits.describe('source_bytes')}")
         if kind in (*get_args(Language), "tsx"):
@@ -194,8 +196,8 @@ def _opaque(path: str, reason: str) -> CodeFacts:
 
 
 def _widened(capability: Capability) -> Capability:
-    """Embedded code may have a computed part where the inner analyser saw a literal."""
-    if COMPUTED not in capability.scope.lower():
+    """What an analyser took for a literal may be a placeholder, or a part that the outer code computes."""
+    if COMPUTED not in capability.scope and not _PLACEHOLDER.search(capability.scope):
         return capability
     return (
         Capability.of("code.load", pattern(capability.scope))

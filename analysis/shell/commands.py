@@ -13,6 +13,8 @@ from .words import COMPUTED, Words, known, leading_options, names
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _PROGRAM = re.compile(r"[a-z0-9_][\w+.-]*(?<![.])|[\w.~$@+ -]*(?:/[\w.@+ -]+){2,}|[\w.~$@+-]+/[\w.@+-]+")
+_EXPANDS = re.compile(r"[*?\[}]")
+_SLASH_COMMAND = re.compile(r"/[a-z][\w:-]*")
 _NOT_PROGRAMS = names("a an and are as at be by is it no not of on or so that the this to use via with you your")
 _SCRIPT_RUNNERS = {".py": "python", ".js": "node", ".mjs": "node", ".ts": "tsx"}
 _DEEPEST = 16
@@ -40,6 +42,8 @@ class Commands:
             return
         if depth == 0 and words[0] in self._functions and not is_well_known(words[0]):
             return
+        if self._report.setting == "instructions" and _SLASH_COMMAND.fullmatch(words[0]):
+            return
         if words[0] in BUILTINS:
             self._builtin(words[0], words[1:], stdin)
         else:
@@ -50,6 +54,8 @@ class Commands:
         report = self._report
         if "/" in program and (own := report.run_file(program, "itself")):
             report.need("shell.exec", f"./{own}")
+        elif _EXPANDS.search(program) and report.setting != "instructions":
+            report.need("shell.exec")
         elif report.setting != "instructions" or not known(program) or is_well_known(program) or _plausible(program):
             report.need("shell.exec", report.located(program) if "/" in program else program)
 
@@ -97,6 +103,9 @@ class Commands:
             report.need("code.eval")
             report.embed("shell", " ".join(arguments))
         elif name in ("source", ".") and arguments and not report.run_file(arguments[0], "shell"):
+            if arguments[0].endswith("/bin/activate"):  # a virtual environment
+                report.load(arguments[0])
+                return
             report.need("code.eval")
             report.path(arguments[0], "read")
             if stdin and arguments[0] == "/dev/stdin":
@@ -153,6 +162,6 @@ class Commands:
 
 
 def _plausible(program: str) -> bool:
-    """Whether the first word of a line in a shell fence is a program, and not prose, output or a slash command."""
+    """Whether the first word of a line in a shell fence is a program, and not prose or output."""
     named = len(program) < 200 and _PROGRAM.fullmatch(program) and any(char.isalpha() for char in program)
     return bool(named) and program not in _NOT_PROGRAMS

@@ -139,7 +139,7 @@ def package_name(ecosystem: Ecosystem | None, requirement: str) -> str:
 def stated_packages(text: str) -> list[tuple[Ecosystem, str]]:
     """The requirements that install commands name anywhere in a text, in order and without repeats."""
     found: dict[tuple[Ecosystem, str], None] = {}
-    for piece in re.split(r"&&|\|\||; ", text.replace("\\\n", " ")):
+    for piece in re.split(r"&&|\|\||[;,.] | or ", text.replace("\\\n", " ")):
         for mention in _MENTION.finditer(piece):
             install = read_install(_mentioned_words(mention[0]))
             if install and (ecosystem := install.installer.ecosystem):

@@ -79,7 +79,7 @@ def apply_interpreter(report: Report, name: str, kind: Interpreter, arguments: W
             report.embed(kind.language, value)
             if kind is _PYTHON:
                 return ()
-        elif option == "-m" and kind is _PYTHON:
+        elif option == "-m" and kind is _PYTHON and value:
             _module(report, value)
             start = next((at for at, word in enumerate(arguments) if word.endswith(value)), 0)
             return [value, *arguments[start + 1 :]]
@@ -87,7 +87,7 @@ def apply_interpreter(report: Report, name: str, kind: Interpreter, arguments: W
     if given & kind.inline or (kind is _SHELL and "-n" in given):
         return ()
     if kind is _SHELL and "-c" in given:
-        report.embed("shell", rest[0] if rest else COMPUTED)
+        report.embed("shell", rest[0] if rest else "")
     elif rest and rest[0] not in ("-", "/dev/stdin") and not (kind is _SHELL and "-s" in given):
         if name not in ("deno", "bun") or "." in rest[0] or not known(rest[0]):  # otherwise a subcommand
             _run_file(report, kind, rest[0])

@@ -55,7 +55,7 @@ class Walk:
             for words in self._values.commands(self._syntax.words(command))
             if len(words) > 1
         }
-        for path in sorted(path for path in sourced if path in files)[:_MOST_LIBRARIES]:
+        for path in sorted(path for path in sourced if path and path in files)[:_MOST_LIBRARIES]:
             library = Syntax(decode_text(files[path].data, path, lenient=True))
             self.functions |= _functions(library)
             self.defined |= set(Variables(library).bindings)
@@ -83,7 +83,7 @@ class Walk:
             else:
                 variants, inputs = self._values.commands(self._syntax.words(node)), self._inputs(node)
                 for words in variants:
-                    for stdin in inputs or [None]:
+                    for stdin in (*inputs,) or (None,):
                         commands.run(words, stdin)
                 if variants and variants[0][:1] in (["cd"], ["pushd"], ["popd"]):
                     report.folder = self._destination(variants)

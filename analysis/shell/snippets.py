@@ -15,19 +15,28 @@ from .words import COMPUTED, names
 _PROMPT = re.compile(r"[ \t]*(?:\([\w.-]{1,40}\) )?(?:[\w.-]{1,40}@[\w.:~/-]{1,80})?[$%❯] +")
 _FOLDER = re.compile(r"(?<!\$)\{\{?(?:base_?dir|skill_?(?:dir|root|path))\}\}?|<skill[-_ ]?(?:dir|root|path)>", re.I)
 _FOLDER_VARIABLE = "${SKILL_DIR}"
-_PLACEHOLDER = re.compile(
-    r"""(?<!<)<(?:[A-Za-z][\w ./:,@*'=-]{0,80}(?<![ -])|[\w.-]{1,30}(?:\|[\w.-]{1,30}){1,12}|\.\.\.)>
-    | \$?\{\{[^{}\n$`;|&]{1,80}\}\} | (?<![$\w%@])\{[A-Za-z_][\w.-]{0,60}\}
-    | (?<=[ ])\[-{0,2}[A-Za-z<][\w <>=|.,-]{0,80}\](?=\s|$) | (?<![^\s"'=/])(?:\.\.\.|…)(?![^\s"'/])""",
+_ANGLED = re.compile(
+    r"(?<!<)<(?:[A-Za-z][\w ./:,@*'=-]{0,80}(?<![ -])|[\w.-]{1,30}(?:\|[\w.-]{1,30}){1,12}|\.\.\.)>",
+)
+_BRACED_OR_ELIDED = re.compile(
+    r"""\$?\{\{[^{}\n$`;|&]{1,80}\}\} | (?<![$\w%@])\{[A-Za-z_][\w.-]{0,60}\}(?![<>])
+    | (?<=[ ])\[-{0,2}[A-Za-z][\w <>=|.,-]{0,80}\](?=\s|$) | (?<![^\s"'=/])(?:\.\.\.|…)(?![^\s"'/])""",
     re.VERBOSE,
 )
+_INLINE_CODE = re.compile(r"\b(?:python[\d.]{0,8}|node) -[cep] (?![\"']?\.\.\.)|\Z")
+_HERE_BODY = re.compile(r"""(?<!<)<<-? ?['"]?\w[^\n]{0,400}\n|\Z""")
 _TOKEN = re.compile(r"""\\.|(?<!\S)\#|(?<!<)<<-?[ ]?\\?['"]?([A-Za-z_]\w*)['"]?|['"]""")
 _SEGMENT = re.compile(r"&&|\|\|?|;|\$\(")
 _LEAD = re.compile(r"(?:(?:export )?[A-Za-z_]\w*=(?:\"[^\"]*\"|'[^']*'|[^\s\"']*) +|[!({] *|(?:if|then|do) )*")
 _NAME = re.compile(r"[a-z][a-z0-9-]{1,40}")
 _FLAG = re.compile(r"--?[A-Za-z][\w-]*(?:=.*)?")
 _SCRIPT = re.compile(r".*\.(?:sh|py|mjs|js)")
-_NOT_SHELL = re.compile(r"\s*(?:[A-Z][a-z']*[,:]? |[\w -]{1,40}:(?:\s|$)|[^\x00-\x7f]|[-*+>|=]+ |\d+[.)] |//|\"\w+\":)")
+_NOT_SHELL = re.compile(
+    r"""\s*+(?:[A-Z][a-z']*+[,:]?[ ] | [a-z ]{1,80}[a-z]'(?:t|s|re|ll)[ ]  # a sentence
+    | [\w -]{1,40}:(?:\s|$) | \w{1,40}[ ]++=[ ] | "\w{1,40}": | [\w.]{1,40}\((?!\))  # a label, data or another language
+    | [^\x00-\x7f] | [-*+>|=]++[ ] | \d{1,9}[.)][ ] | //)  # output or a list""",
+    re.VERBOSE,
+)
 _ENGLISH = names(
     """at bat cat clip code command comm convert cut date diff env exec file find fold go head host http https id
     install java less ln mail make more mount nice open parallel paste patch port R security service sleep snap sort
@@ -35,7 +44,10 @@ _ENGLISH = names(
     eval if then else do while until"""
 )
 _PROSE = names("a an and are as be by can for from has in into is must not of on or should that the to was will with")
-_VERBS = names("build test run install get mod package restart start stop exec")
+_VERBS = names(
+    """add build check create delete deploy exec get init install list login logs mod package pull push remove restart
+    retrieve run search serve show start status stop sync test uninstall update validate"""
+)
 _NOTHING = CodeFacts()
 
 
@@ -91,7 +103,8 @@ class Snippets:
         if _SCRIPT.fullmatch(program) and "/" in program:
             return flagged or program.startswith(("./", "$", "{")) or arguments[0][0] in '<"$'
         long_option = any(word.startswith("--") and _FLAG.fullmatch(word) for word in arguments[:3])
-        return not sure and long_option and bool(_NAME.fullmatch(program)) and program not in _PROSE
+        is_subcommand = program in _PROSE or program.partition("-")[0] in _VERBS
+        return not sure and long_option and bool(_NAME.fullmatch(program)) and not is_subcommand
 
     def _logical_lines(self, code: str, *, marked: bool) -> Iterator[tuple[int, str]]:
         """Each command with the lines that continue it, and the number of lines before it."""
@@ -115,11 +128,8 @@ class Snippets:
             return _NOTHING
         code = _laid_out(commands)
         syntax = Syntax(code)
-        if syntax.broken and len(commands) > 1:  # a line of prose or output must not hide the commands around it
-            kept = [(at, text) for at, text in commands if self.is_command(text) or not Syntax(text).broken]
-            syntax = Syntax(code := _laid_out(kept))
-        elif syntax.broken and not self.is_command(code):
-            return _NOTHING
+        if syntax.broken:  # a line of prose or output must not hide the commands around it
+            syntax = Syntax(code := _laid_out([kept for command in commands for kept in self._salvaged(*command)]))
         walk = Walk(self._script, code, syntax, "instructions")
         walk.defined = self._variables
         self._functions |= walk.functions
@@ -128,9 +138,18 @@ class Snippets:
         self._variables |= walk.assigned()
         return facts
 
+    def _salvaged(self, at: int, text: str) -> list[tuple[int, str]]:
+        if self.is_command(text.partition("\n")[0]) or not Syntax(text).broken:
+            return [(at, text)]
+        return [(number, line) for number, line in enumerate(text.split("\n"), at) if self.is_command(line)]
+
 
 def _filled(command: str) -> str:
-    return _PLACEHOLDER.sub(COMPUTED, _FOLDER.sub(_FOLDER_VARIABLE, command))
+    """Marks placeholders as computed. Braces in inline code and here-documents belong to another language."""
+    body = found.end() if (found := _HERE_BODY.search(command)) else len(command)
+    head = _ANGLED.sub(COMPUTED, _FOLDER.sub(_FOLDER_VARIABLE, command[:body]))
+    inline = found.end() if (found := _INLINE_CODE.search(head)) else len(head)
+    return _BRACED_OR_ELIDED.sub(COMPUTED, head[:inline]) + head[inline:] + command[body:]
 
 
 def _laid_out(commands: list[tuple[int, str]]) -> str:

@@ -10,9 +10,11 @@ from tree_sitter import Language, Node, Parser
 _REPAIRS = (
     (re.compile(r"(?<=[\d\s])<>(?=\s?[/\w\"$])"), " >"),  # opens for reading and writing
     (re.compile(r"(?<=\w)\\\n(\w+)"), "\\1\\\\\n"),  # bash joins a word that is split over two lines
+    (re.compile(r"\n\\(?=[a-z])"), "\n"),  # the grammar takes `\program` for an argument of the line above
     (re.compile(r"(?<=\(\()( ?\w{0,20} ?=? ?)10#(?=\$)"), "\\1"),  # a base before an expansion
 )
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_LONGEST_CLIMB = 64
 
 
 @cache
@@ -72,7 +74,7 @@ class Syntax:
     def piped_from(self, command: Node) -> Node | None:
         """The statement whose output `command` reads."""
         node = command
-        while True:
+        for _ in range(_LONGEST_CLIMB):
             parent = self.parent(node)
             if parent.type == "pipeline" and node.start_byte > parent.start_byte:
                 owner = self.parent(parent)
@@ -82,6 +84,7 @@ class Syntax:
             if parent.type not in ("pipeline", "redirected_statement", "subshell", "compound_statement", "list"):
                 return None
             node = parent
+        return node if self._nodes["pipeline"] else None
 
 
 def text(node: Node | None) -> str:

@@ -39,7 +39,13 @@ class Evaluator:
 
     def commands(self, words: list[Node]) -> list[list[str]]:
         """Argument lists in which every value of every word appears at least once."""
-        choices = [self._fields(word) for word in words]
+        groups: list[list[Node]] = []
+        for word in words:  # the grammar splits a word at a backslash that follows a quote
+            if groups and groups[-1][-1].end_byte == word.start_byte:
+                groups[-1].append(word)
+            else:
+                groups.append([word])
+        choices = [self._fields(group) for group in groups]
         return [
             [field for values in choices for field in values[min(turn, len(values) - 1)]]
             for turn in range(max(map(len, choices), default=0))
@@ -62,8 +68,8 @@ class Evaluator:
             return body, (text(body),)
         return body, tuple(value.replace(_BREAK, " ") for value in self._interpolated(body, 0, _HERE_ESCAPE))
 
-    def _fields(self, word: Node) -> list[list[str]]:
-        values = self._values(word)
+    def _fields(self, parts: list[Node]) -> list[list[str]]:
+        word, values = parts[0], _joined(self._values(part) for part in parts)
         if word.type == "concatenation" and not any(quote in text(word) for quote in "'\""):
             values = tuple(_expand_braces(value) for value in values)
         quoted = word.type in ("string", "raw_string")

@@ -1,0 +1,120 @@
+import gzip
+import json
+
+import pytest
+
+from skillbound.analysis import skill
+from skillbound.core.limits import Limits
+from skillbound.core.tree import File
+from support.needs import HEAD, facts_of, needs_of, places_of
+
+PYTHON = "import os\nos.environ['KEY']\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("a.py", PYTHON),
+        ("a.PY.tmpl", PYTHON),
+        ("tool", "#!/usr/bin/env python3.12\n" + PYTHON),
+        ("tool", "#!/usr/bin/env -S uv run --script\n" + PYTHON),
+        ("logo.png", "#!/bin/sh\necho $KEY"),
+        ("notes.txt", File(b"echo $KEY", executable=True)),
+        ("a.mjs", "process.env.KEY"),
+        ("a.ts", "#!/usr/bin/env node\nconst a: string = process.env.KEY"),
+        ("a.tsx", "const a = <b>{process.env.KEY}</b>"),
+        ("package.json", '{"scripts": {"postinstall": "echo $KEY"}}'),
+    ],
+)
+def test_analyser_is_chosen_by_name_and_content(path, content):
+    assert needs_of({path: content}) == {"env.read:KEY"}
+
+
+@pytest.mark.parametrize("data", [b"\x7fELF\2\1", b"\0asm\1", b"\xcf\xfa\xed\xfe", b"MZ".ljust(60) + b"@\0\0\0PE\0\0"])
+def test_machine_code_is_native_under_any_name(data):
+    assert needs_of({"font.ttf": data}) == {"code.native"}
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("a.ps1", "Get-Item"),
+        ("a.pyc", b"\xa7\r\r\n"),
+        ("tool", "#!/usr/bin/ruby\n"),
+        ("a.tar.gz", gzip.compress(b"")),
+        ("a.png", b"PK\3\4"),
+        ("a.py", "def (:"),
+        ("a.ipynb", "{"),
+    ],
+)
+def test_code_that_cannot_be_read_is_opaque(path, content):
+    assert needs_of({path: content}) == {f"code.opaque:{path}"}
+
+
+def test_data_needs_nothing():
+    files = {"a.txt": "curl x", "a.docx": b"PK\3\4", "a.json.gz": gzip.compress(b"{}"), "b.json": File(b"{}", True)}
+    assert needs_of(files | {"a.png": File(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", executable=True)}) == set()
+
+
+def test_code_past_the_size_limit_is_opaque():
+    assert needs_of({"a.sh": "date\n" * 50}, Limits(source_bytes=100)) == {"code.opaque:a.sh"}
+
+
+@pytest.mark.parametrize(
+    ("command", "content"),
+    [("bash notes.txt", "\necho $KEY"), ("./notes.txt -v", "\necho $KEY"), ("python notes.txt", PYTHON)],
+)
+def test_file_is_analysed_in_the_language_that_runs_it(command, content):
+    files = {"SKILL.md": f"{HEAD}```sh\n{command}\n```", "notes.txt": content}
+    assert ("env.read:KEY", "notes.txt", 2) in places_of(files)
+
+
+def test_embedded_code_is_followed_across_languages():
+    code = "import subprocess\n\nsubprocess.run(['sh', '-c', 'node -e \"process.env.KEY\"'])"
+    assert ("env.read:KEY", "a.py", 3) in places_of({"a.py": code})
+
+
+def test_endless_embedding_is_opaque():
+    assert "code.opaque:a.sh" in needs_of({"a.sh": "eval " * 20 + "date"})
+
+
+def test_notebook_cells_are_one_program():
+    sources = [["import os\n", "!jq .\n"], ["os.environ['KEY']"], ["%%bash\n", "date"]]
+    text = json.dumps({"cells": [{"cell_type": "code", "source": source} for source in sources]}, indent=1)
+    lines = text.split("\n")
+    found = {capability: lines[line - 1].strip() for capability, _, line in places_of({"a.ipynb": text})}
+    assert found == {
+        "shell.exec:jq": '"!jq .\\n"',
+        "env.read:KEY": "\"os.environ['KEY']\"",
+        "shell.exec:date": '"date"',
+    }
+
+
+def test_html_scripts_and_handlers_are_code():
+    page = """<a href="https://link.example">x</a>
+<script src="https://cdn.example/a.js"></script><script type="application/json">{"a": 1}</script>
+<SCRIPT>
+fetch("https://api.example/x")</SCRIPT>
+<b onclick="eval(name)">"""
+    assert {(capability, line) for capability, _, line in places_of({"a.html": page})} == {
+        ("code.load:https://cdn.example/a.js", 2),
+        ("net.egress:cdn.example", 2),
+        ("net.egress:api.example", 4),
+        ("code.eval", 5),
+    }
+
+
+def test_hooks_are_commands():
+    text = "---\nname: a\nhooks:\n  Stop:\n    - hooks:\n        - {type: command, command: Notify done}\n---\n"
+    assert places_of({"SKILL.md": text}) == {("shell.exec:Notify", "SKILL.md", 3)}
+
+
+def test_capability_is_reported_once_a_file_at_its_first_line():
+    facts = facts_of({"b.sh": "date\ndate", "a.sh": "\ndate"})
+    assert [(need.file, need.line, need.source) for need in facts.needs] == [("a.sh", 2, "date"), ("b.sh", 1, "date")]
+    assert facts.description == "A sample."
+
+
+def test_fault_in_an_analyser_is_opaque(monkeypatch):
+    monkeypatch.setattr(skill, "analyse_python", lambda script: 1 / 0)
+    assert needs_of({"a.py": ""}) == {"code.opaque:a.py"}
