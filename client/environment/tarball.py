@@ -1,5 +1,6 @@
 """Unpacks an npm tarball: plain files only, and only inside its folder."""
 
+import gzip
 import shutil
 import tarfile
 import zlib
@@ -11,6 +12,8 @@ from ...core.text import excerpt
 
 # What an entry costs on disk however small it is, so that a flood of empty files meets the limit too.
 _BLOCK = 4096
+_DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError)
+_CLASHES = (FileExistsError, NotADirectoryError, IsADirectoryError)
 
 
 def unpack(tarball: Path, folder: Path, label: str, limits: Limits) -> None:
@@ -18,7 +21,7 @@ def unpack(tarball: Path, folder: Path, label: str, limits: Limits) -> None:
     folder.mkdir(parents=True)
     used = 0
     try:
-        with tarfile.open(tarball, "r|*") as archive:
+        with gzip.open(tarball) as inflated, tarfile.open(fileobj=inflated, mode="r|") as archive:
             for entry in archive:
                 used += max(entry.size, _BLOCK)
                 limits.check("artifact_bytes", used, f"The unpacked size of {label}")
@@ -29,7 +32,7 @@ def unpack(tarball: Path, folder: Path, label: str, limits: Limits) -> None:
                         if source := archive.extractfile(entry):
                             shutil.copyfileobj(source, file)
                     path.chmod(0o755 if entry.mode & 0o111 else 0o644)
-    except (tarfile.TarError, zlib.error, EOFError, ValueError, FileExistsError, NotADirectoryError, IsADirectoryError):
+    except (*_DAMAGE, *_CLASHES):
         raise BadInput(f"The tarball of {label} cannot be unpacked.") from None
 
 

@@ -1,5 +1,6 @@
 """From the chosen wheels to members and edges, by what the wheels themselves say."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 
@@ -77,7 +78,9 @@ def _open(wheel: Wheel, catalogue: Catalogue) -> _Package:
     except (Indeterminate, LimitExceeded) as error:
         raise Indeterminate(f"pypi:{wheel.name} {wheel.version} could not be analysed. {error}") from None
     except BadInput as error:
-        return _Package(wheel, stored, problem=f"cannot be used: {str(error).rstrip('.')}")
+        # The analyser knows the file only by its name on the shelf.
+        problem = re.sub(r'[Tt]he wheel "[^"]*"', "it", str(error))
+        return _Package(wheel, stored, problem=f"cannot be used: {problem.rstrip('.')}")
     claimed = canonicalize_name(summary.name), canonicalize_version(summary.version)
     if claimed != (wheel.name, canonicalize_version(wheel.version)):
         return _Package(wheel, stored, problem=f"says that it is {excerpt(f'{summary.name} {summary.version}', 80)}")

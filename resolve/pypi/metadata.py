@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterable
+from contextlib import suppress
 from email.parser import HeaderParser
 
 from msgspec import Struct
@@ -40,7 +41,7 @@ class Wanted(Struct, frozen=True):
 
     @classmethod
     def of(cls, requirement: Requirement) -> "Wanted":
-        extras = tuple(sorted({canonicalize_name(extra) for extra in requirement.extras}))
+        extras = tuple(_valid_extras(requirement.extras))
         name = name_of(member_id(f"pypi:{requirement.name}"))
         return cls(name, extras, checked_range(str(requirement.specifier)), bool(requirement.url))
 
@@ -50,13 +51,13 @@ class Wanted(Struct, frozen=True):
 
 
 def checked_range(text: str) -> str:
-    """`===` takes any text at all, but only a version can ever match."""
-    try:
-        for clause in SpecifierSet(text):
-            Version(clause.version if clause.operator == "===" else "0")
-        return str(SpecifierSet(text))
-    except ValueError:
-        raise BadInput(f'"{excerpt(text)}" is not a PyPI version range.') from None
+    """`===` takes any text at all, but only a version can ever match, and uv counts in 64 bits."""
+    with suppress(ValueError):
+        clauses = SpecifierSet(text)
+        versions = (Version(clause.version.removesuffix(".*")) for clause in clauses)
+        if not any(re.search(r"[0-9]{20}", version.public) for version in versions):
+            return str(clauses)
+    raise BadInput(f'"{excerpt(text)}" is not a PyPI version range.')
 
 
 def read_metadata(path: str, limits: Limits) -> Metadata:
@@ -89,8 +90,7 @@ def parse_metadata(data: bytes, limits: Limits) -> Metadata:
 
 def wanted_by_extra(requires_dist: Iterable[str], extras: Iterable[str], target: Target) -> dict[str, list[Wanted]]:
     """What each extra adds on `target`; "" holds what is always required."""
-    provided = (name for extra in extras if _EXTRA.fullmatch(name := canonicalize_name(extra.strip())))
-    wanted: dict[str, list[Wanted]] = {extra: [] for extra in ("", *provided)}
+    wanted: dict[str, list[Wanted]] = {extra: [] for extra in ("", *_valid_extras(extras))}
     for text in requires_dist:
         try:
             requirement = Requirement(text)
@@ -99,6 +99,10 @@ def wanted_by_extra(requires_dist: Iterable[str], extras: Iterable[str], target:
         except (ValueError, KeyError, UndefinedEnvironmentName, RecursionError, BadInput):
             raise BadInput(f'has a requirement that cannot be read, "{excerpt(text, 80)}"') from None
     return wanted
+
+
+def _valid_extras(extras: Iterable[str]) -> list[str]:
+    return sorted({name for extra in extras if _EXTRA.fullmatch(name := canonicalize_name(extra.strip()))})
 
 
 def _enabling(marker: Marker | None, extras: dict[str, list[Wanted]], target: Target) -> list[str]:

@@ -38,7 +38,7 @@ def _platforms(target: Target) -> list[str]:
     if system == "Darwin":
         both = (tags.mac_platforms((release, 0), machine) for release in (_USUAL_MACOS, _NEWEST_MACOS))
         return list(dict.fromkeys(name for names in both for name in names))
-    names = []
+    names: list[str] = []
     for glibc in (*range(_USUAL_GLIBC, 4, -1), *range(_USUAL_GLIBC + 1, _NEWEST_GLIBC + 1)):
         names += filter(None, (f"manylinux_2_{glibc}", _GLIBC_ALIASES.get(glibc)))
     return [f"{name}_{machine}" for name in (*names, "linux")]

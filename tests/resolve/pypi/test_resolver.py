@@ -6,7 +6,7 @@ import pytest
 from skillbound.analysis.pool import Pool
 from skillbound.core.closure import Artifact, Member, Requires
 from skillbound.core.declaration import PypiDependency
-from skillbound.core.errors import Indeterminate, Unresolvable
+from skillbound.core.errors import BadInput, Indeterminate, Unresolvable
 from skillbound.core.facts import Import
 from skillbound.core.limits import Limits
 from skillbound.core.target import Target
@@ -132,6 +132,22 @@ def test_yanked_release_is_taken_only_when_pinned_exactly(index, resolve):
         resolve("app")
 
 
+def test_epochs_and_local_versions_survive(index, resolve):
+    index.add("app", "1!0.1+cpu", requires=["base==1.0.0"])
+    index.add("app", "2.0")
+    index.add("base", "1.0")
+    assert refs(resolve("app")) == ["app@1!0.1+cpu", "base@1.0"]
+
+
+def test_release_that_no_installer_could_use_is_passed_over(index, resolve):
+    index.add("app", "1.0")
+    index.add("app", "2.0").data = b"not a zip archive"
+    index.add("app", "3.0", requires_python=">=3.13").requires_python = ""
+    assert refs(resolve("app")) == ["app@1.0"]
+    with pytest.raises(Unresolvable, match=r"app 3\.0 needs Python >=3\.13"):
+        resolve("app>=3")
+
+
 def test_unchanged_listings_need_no_uv_no_analysis_and_no_download(index, resolve, upstream, monkeypatch):
     index.add("app", "1.0", requires=["base"])
     index.add("base", "1.0")
@@ -175,7 +191,8 @@ def test_without_dependencies_no_index_is_asked_and_imports_are_code_load(index,
         (["base", "wants-absent"], "wants-absent", "cannot be resolved: pypi:absent is not on"),
         (["base", "wants-future"], "wants-future", "because .*base>=9"),
         (["garbled"], "garbled", "garbled 1.0 has a requirement that cannot be read"),
-        (["impostor"], "impostor", "other"),
+        (["impostor"], "impostor", "says that it is other 1.0"),
+        (["escaper"], "escaper", 'escaper 1.0 cannot be used: it holds "../x.py"'),
         (["wants-old", "base>=2"], None, "conflict: because .*base<2.*base>=2"),
     ],
 )
@@ -186,6 +203,7 @@ def test_unresolvable_says_why_and_whom_to_blame(index, resolve, requirements, b
     index.add_sdist("source", "1.0")
     for name, needed in {"source": "source", "absent": "absent", "future": "base>=9", "old": "base<2"}.items():
         index.add(f"wants-{name}", "1.0", requires=[needed])
+    index.add("escaper", "1.0", {"../x.py": ""})
     index.add("garbled", "1.0", requires=["base (>dev)"])
     index.add("impostor", "1.0", {"impostor-1.0.dist-info/METADATA": "Name: other\nVersion: 1.0\n"})
     with pytest.raises(Unresolvable, match=message) as caught:
@@ -193,6 +211,12 @@ def test_unresolvable_says_why_and_whom_to_blame(index, resolve, requirements, b
     assert caught.value.member == (blamed and f"pypi:{blamed}")
     assert "\n" not in str(caught.value)
     assert not any(path.endswith(".tar.gz") for path in index.requests)
+
+
+@pytest.mark.parametrize("requirement", ["app===latest", f"app<{10**20}"])
+def test_range_that_uv_could_not_read_is_bad_input(resolve, requirement):
+    with pytest.raises(BadInput, match="is not a PyPI version range"):
+        resolve(requirement)
 
 
 def test_requirement_by_url_is_refused_when_reached_and_never_followed(index, resolve):
