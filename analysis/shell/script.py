@@ -11,14 +11,16 @@ from ..code import CodeFacts, Script
 from .commands import Commands
 from .interpreters import Input
 from .report import Report, Setting
-from .syntax import Syntax, last_command, line, text
+from .syntax import Syntax, expands, last_command, line, text
 from .values import Evaluator
-from .variables import NAME, Variables, is_credential
+from .variables import Variables, is_credential
 from .words import COMPUTED, SKILL_ROOT, leading_options
 
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 _DUMPS_VARIABLES = re.compile(r"(?:export|declare|typeset)(?:\s+-[px]+)?")
-_BACKQUOTED = re.compile(r"(?<!\\)`([^`]+)`")
+_BACKQUOTED = re.compile(r"\\.|(?P<code>`[^`]+`)")
+_EXPANSION = re.compile(r"\\.|(?P<code>`[^`]+`|\$\(.*)|\$\{?(?P<name>[A-Za-z_]\w*)", re.DOTALL)
+_LONE_RETURN = re.compile(rb"\r(?![\n\0])")
 _FOLDER_VARIABLE = re.compile(r"(?:[A-Z_]{1,40}_)?SKILL_(?:DIR|ROOT|PATH|HOME)|baseDir", re.IGNORECASE)
 _FILLED_IN = ("ARGUMENTS", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_SESSION_ID", "PLUGIN_ROOT")
 _MOST_LIBRARIES = 16
@@ -26,7 +28,7 @@ _MOST_LIBRARIES = 16
 
 def analyse_shell(script: Script, files: Files | None = None) -> CodeFacts:
     """With `files`, the functions and variables of the skill's files that the script sources count as its own."""
-    code = decode_text(script.data, script.path, lenient=True)
+    code = decode_text(_LONE_RETURN.sub(b"_", script.data), script.path, lenient=True)  # to a shell, no line ending
     walk = Walk(script, code, Syntax(code))
     walk.include(files or {})
     return walk.facts()
@@ -67,12 +69,13 @@ class Walk:
             report.need("code.opaque", report.script.path)
         self._statements()
         self._environment()
+        self._overlooked()
         return report.facts()
 
     def _statements(self) -> None:
         report, commands = self._report, Commands(self._report, self.functions)
         outer: list[tuple[int, str]] = []
-        for node in self._syntax.nodes("command", "file_redirect", "heredoc_redirect", *_SUBSHELLS):
+        for node in self._syntax.nodes("command", "file_redirect", *_SUBSHELLS):
             while outer and outer[-1][0] <= node.start_byte:
                 report.folder = outer.pop()[1]
             report.line = line(node)
@@ -96,13 +99,6 @@ class Walk:
         return folder if len(folder) < 400 else COMPUTED
 
     def _redirect(self, node: Node) -> None:
-        if node.type == "heredoc_redirect":
-            document = self._values.here_document(node)
-            start = next((text(child) for child in node.named_children if child.type == "heredoc_start"), "")
-            if document and NAME.fullmatch(start):  # the grammar does not see backquotes in a here-document
-                for code in _BACKQUOTED.findall(text(document[0])):
-                    self._report.embed("shell", code)
-            return
         operator = next((child.type for child in node.children if not child.is_named), "")
         target = node.child_by_field_name("destination")
         if target and target.type != "process_substitution":
@@ -152,6 +148,21 @@ class Walk:
                 report.need("env.read")
                 for name in self._values.named_by(node) if indirect else ():
                     report.need("env.read", name)
+
+    def _overlooked(self) -> None:
+        """Expansions that the grammar leaves as plain text: in patterns, defaults, here-documents and backquotes."""
+        report = self._report
+        for node in self._syntax.nodes("word", "regex", "extglob_pattern", "heredoc_body", "command_substitution"):
+            report.line = line(node)
+            if node.type == "command_substitution":
+                if text(node.child(0)) == "`" and "\\`" in text(node):
+                    report.embed("shell", text(node)[1:-1].replace("\\`", "`"))
+            elif node.type != "heredoc_body" or expands(self._syntax.parent(node)):
+                for found in (_BACKQUOTED if node.type == "heredoc_body" else _EXPANSION).finditer(text(node)):
+                    if found.lastgroup == "name" and self._variables.inherited(found["name"], node):
+                        report.need("env.read", found["name"])
+                    elif found.lastgroup == "code":
+                        report.embed("shell", f": {found['code']}")
 
 
 def _functions(syntax: Syntax) -> set[str]:

@@ -15,6 +15,8 @@ _REPAIRS = (
 )
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _LONGEST_CLIMB = 64
+_INDENTED = re.compile(rb"(\n[ \t]*+)(?=\$)")
+SPACER = "\ue000"
 
 
 @cache
@@ -28,7 +30,23 @@ class Syntax:
     def __init__(self, code: str) -> None:
         for fault, repair in _REPAIRS:
             code = fault.sub(repair, code)
-        self._tree = Parser(_language()).parse(code.encode(errors="replace") + b"\n")
+        data = code.encode(errors="replace") + b"\n"
+        self._parse(data)
+        if b"<<" in data and (spaced := self._with_spacers(data)) != data:
+            self._parse(spaced)
+
+    def _with_spacers(self, data: bytes) -> bytes:
+        """The grammar misses an expansion that follows the indentation of a line in a here-document."""
+        parts, at = [], 0
+        for body in self.nodes("heredoc_body"):
+            if body.start_byte >= at and expands(self.parent(body)):
+                start = max(at, data.rfind(b"\n", 0, body.start_byte))
+                parts += [data[at:start], _INDENTED.sub(rb"\1" + SPACER.encode(), data[start : body.end_byte])]
+                at = body.end_byte
+        return b"".join([*parts, data[at:]])
+
+    def _parse(self, data: bytes) -> None:
+        self._tree = Parser(_language()).parse(data)
         self.broken = self._tree.root_node.has_error
         self._nodes: defaultdict[str, list[Node]] = defaultdict(list)
         self._parents: dict[int, Node] = {}
@@ -88,7 +106,13 @@ class Syntax:
 
 
 def text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+    return (node.text or b"").decode(errors="replace").replace(SPACER, "") if node else ""
+
+
+def expands(here_document: Node) -> bool:
+    """Whether the delimiter is unquoted."""
+    start = next((child for child in here_document.named_children if child.type == "heredoc_start"), None)
+    return not any(quote in text(start) for quote in "'\"\\")
 
 
 def line(node: Node) -> int:

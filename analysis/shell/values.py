@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from tree_sitter import Node
 
-from .syntax import Syntax, text
+from .syntax import SPACER, Syntax, expands, text
 from .variables import Variables
 from .words import COMPUTED, SKILL_ROOT
 
@@ -22,6 +22,7 @@ _DEEPEST = 24
 _ESCAPE = re.compile(r"\\\n|\\(.)", re.DOTALL)
 _QUOTED_ESCAPE = re.compile(r"\\\n|\\([$`\"\\])")
 _HERE_ESCAPE = re.compile(r"\\([$`\\])")
+_TABS = re.compile(r"^\t+", re.MULTILINE)
 _BRACES = re.compile(r"\{([^{},\s]*,[^{}\s]*)\}")
 _DEFAULTS = (":-", "-", ":=", "=")
 
@@ -61,19 +62,19 @@ class Evaluator:
         )
 
     def here_document(self, redirect: Node) -> tuple[Node, Values] | None:
-        parts = {child.type: child for child in redirect.named_children}
-        if not (body := parts.get("heredoc_body")):
+        if not (body := next((child for child in redirect.named_children if child.type == "heredoc_body"), None)):
             return None
-        if any(quote in text(parts.get("heredoc_start")) for quote in "'\"\\"):
-            return body, (text(body),)
-        return body, tuple(value.replace(_BREAK, " ") for value in self._interpolated(body, 0, _HERE_ESCAPE))
+        values = self._interpolated(body, 0, _HERE_ESCAPE) if expands(redirect) else (text(body),)
+        if any(child.type == "<<-" for child in redirect.children):
+            values = tuple(_TABS.sub("", value) for value in values)
+        return body, tuple(value.replace(_BREAK, " ").replace(SPACER, "") for value in values)
 
     def _fields(self, parts: list[Node]) -> list[list[str]]:
         word, values = parts[0], _joined(self._values(part) for part in parts)
         if word.type == "concatenation" and not any(quote in text(word) for quote in "'\""):
             values = tuple(_expand_braces(value) for value in values)
         quoted = word.type in ("string", "raw_string")
-        return [[field for field in value.split(_BREAK) if field or quoted] for value in values]
+        return [[field for field in value.split(_BREAK) if field or (quoted and not value)] for value in values]
 
     def _values(self, node: Node) -> Values:
         match node.type:

@@ -25,7 +25,7 @@ _READERS = {
 }
 _CREDENTIAL = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|_KEY")
 _MOST_COMPARED = 64
-NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 class Binding(NamedTuple):
@@ -80,7 +80,7 @@ class Variables:
         for node in self._syntax.nodes("variable_name"):
             name = text(node)
             used = node.id not in self._set and self._syntax.parent(node).type != "unset_command"
-            if used and NAME.fullmatch(name) and self.inherited(name, node):
+            if used and _NAME.fullmatch(name) and self.inherited(name, node):
                 yield name, node
 
     def inherited(self, name: str, use: Node) -> bool:
