@@ -10,14 +10,16 @@ from ..code import Embedded
 from ..locations import is_secret, path_needs, url_host
 from .commands import command, program
 from .evaluator import Evaluator
+from .folding import join
 from .resolver import absolute
 from .rules import SUBJECT, Effect, Kind
-from .values import ANYTHING, HOLE, UNKNOWN, Items, Local, Ref, Text, Values, argument, certain, texts
+from .values import HOLE, UNKNOWN, Items, Local, Ref, Text, Values, argument, certain, texts
 
 _VARIABLE = re.compile(r"\$\{?(\w+)")
 _SQL_READS = ("select", "with", "explain", "show", "describe", "pragma", "values")
 _SQL_CHANGES = re.compile(r"\b(insert|update|delete|create|drop|alter|truncate|merge|attach|copy|into|vacuum)\b")
 _WRITE_FLAGS = re.compile(r"O_(WRONLY|RDWR|CREAT|TRUNC|APPEND|TMPFILE)")
+_IN_MEMORY = ("io.BytesIO()", "io.StringIO()", "sys.stdin", "sys.stdout", "sys.stdin.buffer", "sys.stdout.buffer")
 _SAFE_LOADERS = ("SafeLoader", "BaseLoader", "FullLoader")
 _UNKNOWN_ARGUMENTS = ast.Call(
     ast.Constant(None), [ast.Starred(ast.Constant(None))], [ast.keyword(None, ast.Constant(None))]
@@ -67,9 +69,10 @@ def _scoped(name: str, scopes: Iterable[str | None]) -> list[Capability]:
 def _paths(use: Use, access: Literal["read", "write"], *, tree: bool = False) -> list[Capability]:
     moves = "chdir" in use.evaluator.outline.calls_to or any(named.arg == "dir_fd" for named in use.call.keywords)
     needs: list[Capability] = []
-    for text in texts(use.values()):
+    files = [value for value in use.values() if not (isinstance(value, Ref) and value.name in _IN_MEMORY)]
+    for text in texts(files) if files else ():
         path = text.known
-        if access == "read" and (secret := _secret(text)):
+        if access == "read" and (secret := secret_need(text)):
             needs.append(secret)
             if path:
                 continue
@@ -80,12 +83,19 @@ def _paths(use: Use, access: Literal["read", "write"], *, tree: bool = False) ->
     return [need for need in needs if need == unscoped or not unscoped.covers(need)] if unscoped in needs else needs
 
 
-def _secret(text: Text) -> Capability | None:
+def secret_need(text: Text) -> Capability | None:
     """A credential location is named by its known parts, whatever folder they are joined to."""
     if not is_secret(text.value[:1024].replace(HOLE, "_")):
         return None
     folder = text.prefix.rpartition("/")[0]
     return Capability.of("secret.read", text.known or (folder if is_secret(folder) else None))
+
+
+def _glob(use: Use) -> Iterator[Capability]:
+    """A pattern can pick credentials out of a folder that is not one."""
+    for pattern in texts(use.values()):
+        if secret := secret_need(join([use.callee.subject or UNKNOWN, pattern])):
+            yield secret
 
 
 def _open(use: Use) -> Iterator[Capability]:
@@ -180,7 +190,8 @@ def _database(use: Use) -> list[Capability]:
 
 def _import(use: Use) -> Iterator[Outcome]:
     evaluate, package = use.evaluator.evaluate, use.evaluator.package
-    dots, members = "", ANYTHING[:0]
+    dots = ""
+    members: Values = ()
     if use.callee.name == "builtins.__import__":
         level = use.other(4, "level")
         dots = "." * min(level.value, 32) if isinstance(level, ast.Constant) and isinstance(level.value, int) else ""
@@ -204,6 +215,7 @@ _OUTCOMES: dict[Kind, Callable[[Use], Iterable[Outcome]]] = {
     "write": lambda use: _paths(use, "write"),
     "read-tree": lambda use: _paths(use, "read", tree=True),
     "write-tree": lambda use: _paths(use, "write", tree=True),
+    "glob": _glob,
     "open": _open,
     "url": _url,
     "host": lambda use: _scoped("net.egress", _hosts(use)),

@@ -16,6 +16,7 @@ from .values import (
     ANYTHING,
     HOLE,
     NAMESPACE,
+    SPEC,
     UNKNOWN,
     Items,
     Local,
@@ -76,6 +77,8 @@ class Evaluator(Resolver):
     def attribute(self, owners: Values, name: str) -> Values:
         if name in ("__globals__", "__builtins__", "f_globals", "f_builtins"):
             return (Ref(ANY_MODULE + _DICT if name != "__builtins__" else "builtins"),)
+        if owners == (Ref(SPEC),) and name in ("name", "parent"):
+            return (Text((self.name if name == "name" else self.package) or HOLE),)
         found: list[Value] = []
         for owner in owners:
             if isinstance(owner, Ref) and len(owner.name) < _LONGEST_NAME:
@@ -151,6 +154,8 @@ class Evaluator(Resolver):
         if isinstance(node.op, ast.Mod):
             arguments = node.right.elts if isinstance(node.right, ast.Tuple) else [node.right]
             return fold(folding.percent, [left, *map(self.evaluate, arguments)])
+        if isinstance(node.op, ast.BitOr):
+            return [UNKNOWN, *(value for value in left + self.evaluate(node.right) if value == Ref("os.environ"))]
         if not isinstance(node.op, ast.Add | ast.Div):
             return ANYTHING
         right = self.evaluate(node.right)
@@ -192,7 +197,7 @@ class Evaluator(Resolver):
             return fold(folding.PATH_METHODS[name], [owners, *map(self.evaluate, call.args)])
         if not all(isinstance(owner, Text) and not owner.path for owner in owners):
             return ()
-        if name in folding.STRING_METHODS:
+        if name in folding.STRING_METHODS and (name == "format" or not call.keywords):
             return fold(folding.STRING_METHODS[name], [owners, *map(self.evaluate, call.args)])
         if name == "split" and not call.args and not call.keywords and (text := certain(owners)):
             return [_words(text.split())]

@@ -80,6 +80,11 @@ def _string(parts: Sequence[Text]) -> Text:
     return Text(_first(parts).value)
 
 
+def _recoded(parts: Sequence[Text]) -> Text:
+    """Another codec could turn one address into another."""
+    return _string(parts) if all(part.value.lower() in ("utf-8", "utf8", "ascii") for part in parts[1:2]) else UNKNOWN
+
+
 def _expand_variables(parts: Sequence[Text]) -> Text:
     value = _HOME_VARIABLE.sub("~", _first(parts).value, count=1)
     return Text(value.partition("$")[0] + HOLE) if "$" in value else Text(value)
@@ -123,7 +128,8 @@ FUNCTIONS = _folds(
         "pathlib.Path.cwd": lambda _: Text(".", path=True),
         "os.getcwd": lambda _: Text("."),
         "os.path.join": join,
-        "os.path.{expanduser,abspath,realpath,normpath} os.{fspath,fsencode,fsdecode} builtins.str": _string,
+        "os.path.{expanduser,abspath,realpath,normpath} os.{fspath,fsencode,fsdecode}": _string,
+        "builtins.str": _recoded,
         "shutil.which textwrap.dedent urllib.request.Request urllib2.Request sqlalchemy.text": _string,
         "os.path.expandvars": _expand_variables,
         "urllib.parse.urljoin": _join_url,
@@ -132,7 +138,7 @@ FUNCTIONS = _folds(
 STRING_METHODS = _folds(
     {
         "format": braces,
-        "encode decode": _string,
+        "encode decode": _recoded,
         "replace": _replace,
         "lower": _exactly(str.lower, 1),
         "upper": _exactly(str.upper, 1),

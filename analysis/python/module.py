@@ -9,14 +9,14 @@ from typing import NamedTuple
 from ...core.capabilities import Capability
 from ..code import Embedded
 from .catalogue import rule_for
-from .effects import Loaded, Outcome, Use
+from .effects import Loaded, Outcome, Use, secret_need
 from .evaluator import Evaluator
 from .outline import last_word
 from .parse import Source, parse
 from .resolver import absolute
 from .rules import Rule
 from .rules_clients import ENDINGS, METHODS
-from .rules_stdlib import ONLY_WHEN_CALLED, PATH_METHODS, RUNNERS, SENSITIVE_MODULES
+from .rules_stdlib import ONLY_WHEN_CALLED, PATH_METHODS, PATH_MOVES, RUNNERS, SENSITIVE_MODULES
 from .scopes import MAIN, TOP_LEVEL
 from .stdlib import is_stdlib
 from .values import Items, Local, Ref, Text, Value, Values, argument, texts
@@ -25,6 +25,8 @@ from .walk import outline_of
 LATER = "<later>"
 """The unit of a function that is mentioned without being called."""
 _MODE = re.compile(r"[rwxabt+]{1,3}")
+_INSPECTORS = ("getattr", "setattr", "delattr", "vars", "dir", "print", "object", "reload")
+_OPENS_FILES = re.compile(r"read|load|open|parse|file|copy|put|send|attach", re.IGNORECASE)
 _ENVIRONMENT = Ref("os.environ")
 
 
@@ -53,11 +55,12 @@ class Scan:
         self.imports = {(Loaded(absolute(each.module, package)), each.line) for each in outline.imports}
         self.callees: dict[str, dict[Ref | Local, int]] = defaultdict(dict)
         """What each unit calls, and on which line."""
+        self._loose_modules: set[str] = set()
+        self._mentions()
         for call, unit in outline.calls:
             self._call(call, unit)
         for container, key, unit in outline.lookups:
             self._lookup(container, key, unit)
-        self._mentions()
         if "__name__" in outline.module.bindings:
             self.callees[TOP_LEVEL][Local(MAIN)] = 1
         self.exports = {name: self.evaluator.bound(name, outline.module) for name in outline.module.bindings}
@@ -88,7 +91,8 @@ class Scan:
             if isinstance(callee, Ref | Local):
                 self.callees[unit][callee] = call.lineno
             if isinstance(callee, Ref) and (rule := rule_for(callee.name)):
-                self._apply(rule, callee, call, unit)
+                if callee.name not in PATH_MOVES or self._shaped_like_path_call(call, "rename"):
+                    self._apply(rule, callee, call, unit)
             elif isinstance(callee, Ref):
                 self._indirect(callee, call, unit)
                 understood &= is_stdlib(callee.name) and "(" not in callee.name
@@ -100,7 +104,12 @@ class Scan:
     def _indirect(self, callee: Ref, call: ast.Call, unit: str) -> None:
         """Calls that reach a function through their arguments."""
         evaluate = self.evaluator.evaluate
-        if callee.name in RUNNERS:
+        owner, _, method = callee.name.rpartition(".")
+        if not is_stdlib(callee.name) and _OPENS_FILES.search(method):
+            self._credentials_handed_over(call, unit)
+        if rule_for(unbound := f"{owner}().{method}"):
+            self._mention([Ref(unbound)], call.lineno, unit)
+        elif callee.name in RUNNERS:
             for given in [*call.args, *(named.value for named in call.keywords)]:
                 self.callees[unit] |= {
                     value: call.lineno for value in evaluate(given) if isinstance(value, Ref | Local)
@@ -114,12 +123,19 @@ class Scan:
         elif callee.name == "builtins.getattr":
             self._computed_attribute(evaluate(argument(call, 0)), argument(call, 1), call.lineno, unit)
         elif callee.name.endswith((".__dict__.get", ".__getattribute__")):
-            owner = Ref(callee.name.rpartition(".")[0])
-            self._computed_attribute((owner,), argument(call, 0), call.lineno, unit)
+            self._computed_attribute((Ref(owner),), argument(call, 0), call.lineno, unit)
         elif callee.name == "operator.methodcaller()" and callee.subject:
             self._mention(
                 self.evaluator.attribute(evaluate(argument(call, 0)), callee.subject.value), call.lineno, unit
             )
+
+    def _credentials_handed_over(self, call: ast.Call, unit: str) -> None:
+        """Another module will open the path, and cannot be told from there to be reading a secret."""
+        for given in [*call.args, *(named.value for named in call.keywords)]:
+            for text in texts(self.evaluator.evaluate(given)):
+                is_path = text.path or (text.value.startswith(("~/", "/")) and " " not in text.value)
+                if is_path and (secret := secret_need(text)):
+                    self.findings.add(Finding(secret, call.lineno, unit))
 
     def _computed_attribute(self, owners: Values, key: ast.expr | None, line: int, unit: str) -> None:
         modules = {owner.name.removesuffix(".__dict__") for owner in owners if isinstance(owner, Ref)}
@@ -137,6 +153,8 @@ class Scan:
             isinstance(owner, Items) or (isinstance(owner, Text) and owner.known and not owner.path) for owner in owners
         ):
             return
+        for loose in self._loose_modules:
+            self._apply(rule_for(f"{loose}.{name}"), Ref(f"{loose}.{name}"), call, unit)
         if name in PATH_METHODS or self._shaped_like_path_call(call, name):
             callee = Ref(f"pathlib.Path().{name}")
             self._apply(rule_for(callee.name), callee, call, unit)
@@ -147,8 +165,10 @@ class Scan:
 
     def _shaped_like_path_call(self, call: ast.Call, name: str) -> bool:
         if name in ("rename", "replace"):
-            single = len(call.args) == 1 and not call.keywords
-            return single and not isinstance(call.args[0], ast.Dict | ast.Lambda | ast.Starred)
+            if len(call.args) != 1:
+                return any(named.arg == "target" for named in call.keywords)
+            typical = all(named.arg in ("follow_symlinks", "preserve_metadata") for named in call.keywords)
+            return typical and not isinstance(call.args[0], ast.Dict | ast.Lambda | ast.Starred)
         if name != "open":
             return False
         if not call.args:
@@ -167,8 +187,16 @@ class Scan:
         """Whoever is handed a function can call it with any arguments."""
         outline, evaluate = self.outline, self.evaluator.evaluate
         impostors = [node for node, test in outline.tested if test in outline.module.bindings]
+        followed = self._followed_arguments()
+        inspected = {node for word in _INSPECTORS for call in outline.calls_to.get(word, ()) for node in call.args[:1]}
         for node in (*outline.escapes, *impostors):
-            self._mention(evaluate(node), node.lineno, LATER)
+            refs = [value for value in evaluate(node) if isinstance(value, Ref)]
+            self._mention(
+                [ref for ref in refs if not (ref.name.endswith("()") and node in followed)], node.lineno, LATER
+            )
+            # Once a module is passed around, any object of unknown type could be it.
+            if node not in inspected:
+                self._loose_modules.update(ref.name for ref in refs if ref.name in SENSITIVE_MODULES)
         for alias in outline.aliases:
             # A name that this module never reads is there for other modules.
             if alias.scope.kind in ("module", "class") and (
@@ -177,6 +205,16 @@ class Scan:
                 source = alias.source
                 values = self.evaluator.imported(source) if isinstance(source, str) else evaluate(source)
                 self._mention(values, alias.line, LATER)
+
+    def _followed_arguments(self) -> set[ast.expr]:
+        """Arguments to this module's own functions, inside which their use is seen."""
+        followed: set[ast.expr] = set()
+        for name in self.outline.functions - self.outline.indirect:
+            for call in self.outline.calls_to.get(name, ()):
+                spread = any(isinstance(given, ast.Starred) for given in call.args)
+                if not spread and self.evaluator.evaluate(call.func) == (Local(name),):
+                    followed.update(call.args, (named.value for named in call.keywords))
+        return followed
 
     def _mention(self, values: Iterable[Value], line: int, unit: str) -> None:
         for value in values:

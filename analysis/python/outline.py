@@ -49,6 +49,8 @@ class Outline:
     bases: dict[str, list[ast.expr]] = field(default_factory=dict)
     """For every class, by qualified name."""
     functions: set[str] = field(default_factory=set)
+    indirect: set[str] = field(default_factory=set)
+    """Functions whose arguments may not reach a named parameter: they are decorated, or take `*` or `**`."""
     changes_search_path: bool = False
     first_local_call: Position = NEVER
     """Until here, none of the module's functions has run."""

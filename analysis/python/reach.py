@@ -115,7 +115,7 @@ def _declared_closure(holder: str, edges: Mapping[str, Sequence[str]]) -> set[st
 
 
 def _one_each(needs: set[Need]) -> tuple[Need, ...]:
-    """One piece of evidence for each capability and set of holders."""
+    """One piece of evidence for each capability and set of holders, from outside the tests where there is one."""
     kept: dict[tuple[Capability, tuple[str, ...]], Need] = {}
     for need in sorted(needs, key=lambda need: ("test" in need.file, need)):
         kept.setdefault((need.capability, need.through), need)

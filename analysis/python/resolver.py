@@ -12,7 +12,7 @@ from ..locations import is_secret
 from .catalogue import leads_to_rule, member, spellings
 from .outline import Outline
 from .scopes import Binding, Parameter, Position, Scope, start
-from .values import ANY_MODULE, ANYTHING, HOLE, UNKNOWN, Items, Local, Ref, Text, Value, Values, argument
+from .values import ANY_MODULE, ANYTHING, HOLE, SPEC, UNKNOWN, Items, Local, Ref, Text, Value, Values, argument
 
 _MOST = 24
 _ROUNDS = 4
@@ -112,6 +112,8 @@ class Resolver(ABC):
         if name in ("__name__", "__package__"):
             known = self.name if name == "__name__" else self.package
             return [Text(known or HOLE)]
+        if name == "__spec__":
+            return [Ref(SPEC)]
         found: list[Value] = []
         for star in self.outline.stars[:_MOST]:
             found += [ref for ref in self.imported(f"{star.module}.{name}") if not bound or leads_to_rule(ref.name)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 Kind = Literal[
-    "plain", "read", "write", "read-tree", "write-tree", "open", "url", "host", "listen", "command", "program",
+    "plain", "read", "write", "read-tree", "write-tree", "glob", "open", "url", "host", "listen", "command", "program",
     "env", "expand", "code", "yaml", "sql", "database", "model", "import",
 ]  # fmt: skip
 SUBJECT = -1

@@ -7,6 +7,7 @@ _SESSIONS = "{requests.Session,httpx.Client,aiohttp.ClientSession}()"
 _POOLS = "urllib3.PoolManager()"
 _DATABASES = "{sqlite3,duckdb,psycopg,psycopg2,pymysql,MySQLdb,mysql.connector,pyodbc,oracledb,snowflake.connector}"
 _ENGINE = "sqlalchemy.create_engine()"
+_BROWSERS = "playwright.{sync_api.sync,async_api.async}_playwright(){,.start()}.{chromium,firefox,webkit}.launch()"
 _MODEL_CLIENTS = "{openai,anthropic}.Client()"
 
 _NETWORK = {
@@ -23,6 +24,8 @@ _NETWORK = {
     f"{_SESSIONS} {_SESSIONS}.send {_POOLS} urllib3.ProxyManager httplib2.Http() pycurl.Curl": plain("net.egress"),
     "boto3.{,Session().,session.Session().}{client,resource} dns.resolver.{resolve,query}": plain("net.egress"),
     "huggingface_hub.{,HfApi().}{hf_hub_download,snapshot_download,upload_file,upload_folder}": plain("net.egress"),
+    f"{_BROWSERS}{{,.new_context()}}.new_page().goto": on("url", 0, "url"),
+    "selenium.webdriver.{Chrome,Firefox,Edge,Safari,Remote}().get": on("url", 0, "url"),
     "flask.Flask().run": on("listen", 0, "host"),
     "uvicorn.{run,Config} aiohttp.web.run_app waitress.serve bottle.run": on("listen", None, "host"),
     "websockets.{,server.,sync.server.,asyncio.server.}serve aiohttp.web.TCPSite": on("listen", 1, "host"),

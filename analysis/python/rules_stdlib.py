@@ -15,6 +15,7 @@ _FILES = {
     "pathlib.Path().open": on("open", SUBJECT),
     "pathlib.Path().{read_text,read_bytes,iterdir,readlink}": on("read", SUBJECT),
     "pathlib.Path().{glob,rglob,walk,copy,copy_into}": on("read-tree", SUBJECT),
+    "pathlib.Path().{glob,rglob}": on("glob", 0, "pattern"),
     "pathlib.Path().{write_text,write_bytes,mkdir,touch,unlink,rmdir,chmod,lchmod}": on("write", SUBJECT),
     "pathlib.Path().{symlink_to,hardlink_to,link_to,rename,replace,move,move_into}": on("write", SUBJECT),
     "pathlib.Path().{rename,replace,link_to}": on("write", 0, "target"),
@@ -156,6 +157,9 @@ PATH_METHODS = frozenset(
     names("{read,write}_{text,bytes} iterdir glob rglob mkdir touch unlink rmdir chmod {symlink,hardlink}_to")
 )
 """So particular to `pathlib` that they count on an object of unknown type."""
+
+PATH_MOVES = frozenset(names("pathlib.Path().{rename,replace,copy,move}"))
+"""Strings, dates and tables have these methods too, with other arguments."""
 
 SENSITIVE_MODULES = ("os", "subprocess", "builtins", "socket", "shutil", "importlib", "ctypes", "pty", "pickle")
 """A computed attribute of one of these could be anything."""

@@ -54,6 +54,7 @@ UNKNOWN = Text(HOLE)
 ANYTHING: Values = (UNKNOWN,)
 ANY_MODULE = "<module>"
 NAMESPACE = "<globals>"
+SPEC = "<spec>"
 
 
 def texts(values: Iterable[Value]) -> tuple[Text, ...]:

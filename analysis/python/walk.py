@@ -269,6 +269,8 @@ class _Walk:
             self.found.returns[name].append(Binding("value", node.body))
             self.push([node.body], inner)
             return
+        if node.decorator_list or node.args.vararg or node.args.kwarg:
+            self.found.indirect.add(name)
         method = place.scope.kind == "class" and "staticmethod" not in map(last_word, node.decorator_list)
         callee = place.scope.name.rpartition(".")[2] if method and node.name == "__init__" else node.name
         self.parameters(node.args, callee, place, inner.scope, method=method)

@@ -1,6 +1,5 @@
 """Summarises a wheel without running any of it."""
 
-import lzma
 import os
 import posixpath
 import zipfile
@@ -22,7 +21,6 @@ __all__ = ["SUMMARY_VERSION", "WheelSummary", "summarise_wheel"]
 _DAMAGED = (
     zipfile.BadZipFile,
     zlib.error,
-    lzma.LZMAError,
     EOFError,
     OSError,
     NotImplementedError,

@@ -16,6 +16,7 @@ from .summary import WheelSummary
 _GROWTH = 8
 """Real wheels unpack to at most a few times their size; this many times the largest allowed one is a bomb."""
 _HIGHEST_RATIO = 200
+_MOST_FILES = 200_000
 _DATA_FOLDER = re.compile(r"[^/]+\.data/([^/]+)/(.+)", re.DOTALL)
 _SITE_PACKAGES = re.compile(r"(?:lib(?:64)?/python[^/]{1,8}|Lib)/site-packages/(.+)", re.DOTALL)
 _LONGEST_LICENSE = 100
@@ -36,7 +37,11 @@ class Content(NamedTuple):
 
 def members(archive: zipfile.ZipFile, label: str, limits: Limits) -> list[Member]:
     entries = [info for info in archive.infolist() if not info.is_dir()]
-    limits.check("closure_nodes", len(entries) // 4, f"A quarter of the number of files in {label}")
+    if len(entries) > _MOST_FILES:
+        raise LimitExceeded(f"{label} holds more than {_MOST_FILES:,} files.")
+    # `zipfile` bounds the memory that it uses only for these two methods.
+    if any(info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for info in entries):
+        raise BadInput(f"{label} is compressed with a method other than deflate.")
     unpacked, packed = sum(info.file_size for info in entries), sum(info.compress_size for info in entries)
     if unpacked > min(limits.artifact_bytes * _GROWTH, max(limits.unpacked_bytes, packed * _HIGHEST_RATIO)):
         raise LimitExceeded(f"{label} unpacks out of proportion to its size, past {limits.describe('unpacked_bytes')}.")
