@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .capabilities import Capability, minimal
 from .closure import Closure, Evidence, Resolved
@@ -88,6 +89,12 @@ def decide(resolved: Resolved, refusals: Sequence[Refusal] = (), lints: Sequence
         fixes=fixes(excess),
         coverage=coverage(resolved),
     )
+
+
+def refused(decision: Decision, refusals: Sequence[Refusal]) -> Decision:
+    """An admission, overturned."""
+    message = _message(f"{decision.skill} {decision.version}", (), refusals)
+    return replace(decision, outcome="rejected", refusals=tuple(refusals), message=message)
 
 
 def summaries(closure: Closure) -> tuple[MemberSummary, ...]:

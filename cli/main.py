@@ -1,0 +1,111 @@
+"""The `skillbound` command. A subcommand's module is imported only when it runs."""
+
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from .. import __version__
+
+# By section of the help: each command's module and function, and its line there.
+COMMANDS = {
+    "Try it": {
+        "demo": ("demo:demo", "Start a throwaway registry and play the whole story"),
+        "scan": ("authoring:scan", "List what skills need, offline"),
+    },
+    "Install skills": {
+        "login": ("account:login", "Remember a registry and a token, and pin its trust root"),
+        "fetch": ("installing:fetch", "Verify a skill's closure, install it and lock it"),
+        "sync": ("installing:sync", "Install exactly the lock"),
+        "verify": ("installing:verify", "Check installed files against the lock, offline"),
+        "env": ("environment:env", "Build an environment of exactly the attested packages"),
+    },
+    "Understand a closure": {
+        "why": ("explaining:why", "Show what brings in a member or a capability"),
+        "diff": ("explaining:diff", "Show the typed difference between two closures"),
+        "sbom": ("explaining:sbom", "Print a verified CycloneDX or SPDX inventory"),
+    },
+    "Publish skills": {
+        "init": ("authoring:init", "Draft a skill's declaration"),
+        "publish": ("publishing:publish", "Sign and upload skills, and wait for the decision"),
+        "import": ("authoring:import_", "Draft, sign and publish a whole collection"),
+        "yank": ("publishing:yank", "Hide a version from new resolutions"),
+    },
+    "Run a registry": {
+        "serve": ("serving:serve", "Run the embedded registry"),
+    },
+}
+_BY_NAME = {name: entry for section in COMMANDS.values() for name, entry in section.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_BY_NAME)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _BY_NAME:
+            return None
+        module, _, function = _BY_NAME[cmd_name][0].partition(":")
+        command: click.Command = getattr(import_module(f".{module}", __package__), function)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _BY_NAME))
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), line) for name, (_, line) in section.items()])
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit codes: 0 done, 1 bad input or refused credentials, 2 usage, 3 rejected, 4 verification failed, "
+    "5 indeterminate or unreachable.",
+)
+@click.version_option(__version__, prog_name="skillbound")
+@click.option("--json", "as_json", is_flag=True, hidden=True)
+def skillbound(as_json: bool) -> None:
+    """A registry for Agent Skills that admits a skill only within the closure its publisher signed."""
+
+
+def main() -> NoReturn:
+    try:
+        sys.exit(skillbound.main(prog_name="skillbound", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        _fail("usage", error.format_message(), error.exit_code, shown=True)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("interrupted", "Interrupted.", 130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except Exception as error:
+        if os.environ.get("SKILLBOUND_DEBUG"):
+            raise
+        _fail(*_explained(error))
+
+
+def _explained(error: Exception) -> tuple[str, str, int]:
+    from ..core.errors import SkillboundError
+
+    if isinstance(error, SkillboundError):
+        return error.reason, str(error), error.exit_code
+    if isinstance(error, OSError) and error.strerror:
+        return "bad-input", f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}.", 1
+    return "indeterminate", f"Skillbound failed unexpectedly ({error!r}); SKILLBOUND_DEBUG=1 shows where.", 5
+
+
+def _fail(reason: str, message: str, code: int, *, shown: bool = False) -> NoReturn:
+    import json
+
+    from ..core.text import printable
+
+    if not shown:
+        click.echo(f"{click.style('error:', fg='red', bold=True)} {printable(message)}", err=True)
+    arguments = sys.argv[1 : sys.argv.index("--")] if "--" in sys.argv else sys.argv[1:]
+    if "--json" in arguments:
+        outcome = {3: {"outcome": "rejected"}, 5: {"outcome": "indeterminate"}}.get(code, {})
+        click.echo(json.dumps({**outcome, "error": {"reason": reason, "message": message}}, indent=2))
+    sys.exit(code)

@@ -1,0 +1,124 @@
+"""Everything that a client checks before it believes an admission. The steps are those of docs/installing.md."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from ..analysis.source.archive import unpack
+from ..attest.release import verify_release
+from ..attest.statements import CLOSURE_TYPE, CYCLONEDX_TYPE, SPDX_TYPE, Admission
+from ..attest.trust import Trust
+from ..attest.verify import BundleVerifier
+from ..core.closure import Member, Resolved
+from ..core.codec import decode, sha256, short
+from ..core.consistency import check_resolution, check_shape
+from ..core.declaration import Declaration
+from ..core.declaration_file import parse_declaration
+from ..core.errors import BadInput, VerificationFailed
+from ..core.limits import Limits
+from ..core.names import label, ref_label
+from ..core.protocol import EvidenceKind, Query
+from ..core.root import closure_root
+from ..core.rule import Rule
+from ..core.tree import DECLARATION_FILE, File, FileEntry, entries_of
+from ..core.versions import semver_satisfies
+
+PREDICATE_TYPES: dict[EvidenceKind, str] = {"attestation": CLOSURE_TYPE, "cyclonedx": CYCLONEDX_TYPE, "spdx": SPDX_TYPE}
+
+
+class Verified(Struct, frozen=True):
+    """A closure that has passed every check."""
+
+    root: str
+    resolved: Resolved
+    signers: Mapping[str, str]
+    """By ref, who signed each skill."""
+    bundles: Mapping[EvidenceKind, bytes]
+    predicates: Mapping[EvidenceKind, bytes]
+
+    def installed_files(self, skill: Member) -> tuple[FileEntry, ...]:
+        declaration = self.resolved.declarations[skill.ref]
+        return tuple(entry for entry in skill.files if declaration.installs(entry.path, skill.features))
+
+
+def verify_evidence(trust: Trust, root: str, bundles: Mapping[EvidenceKind, bytes]) -> Verified:
+    # 1. The registry signed and logged each bundle, with the right predicate type, about this root.
+    verifier = BundleVerifier(trust)
+    predicates = {k: verifier.verify(b, predicate_type=PREDICATE_TYPES[k], root=root) for k, b in bundles.items()}
+    admission = decode(predicates["attestation"], Admission, "The attestation", VerificationFailed)
+    try:
+        return Verified(root, *_verify_admission(admission, root), bundles, predicates)
+    except BadInput as error:
+        raise VerificationFailed(f"The attested closure is not valid: {error}") from None
+
+
+def _verify_admission(admission: Admission, root: str) -> tuple[Resolved, dict[str, str]]:
+    # 2. The root, recomputed from the attested members, is this root.
+    closure = admission.closure
+    check_shape(closure)
+    if closure_root(closure) != root:
+        raise VerificationFailed(f"The attested closure does not have the root {short(root)}.")
+
+    # 3. Each skill's publisher signed its name, version, files and declaration.
+    signed = {skill.ref: _signed_declaration(skill, admission) for skill in closure.of_kind("skill")}
+    resolved = Resolved(closure, {ref: declaration for ref, (declaration, _) in signed.items()}, admission.needs)
+
+    # 4. Each signed dependency has an edge that satisfies it, and nothing else was added.
+    check_resolution(resolved, closure.skill.features)
+
+    # 5. The rule holds over the signed declarations and the attested needs.
+    if excess := next(Rule(resolved).excess(), None):
+        raise VerificationFailed(
+            f"The registry admitted a closure that breaks the rule: {label(excess.holder)} needs "
+            f"{excess.capability}, which {label(excess.declared_by)} does not allow it."
+        )
+    return resolved, {ref: signer for ref, (_, signer) in signed.items()}
+
+
+def _signed_declaration(skill: Member, admission: Admission) -> tuple[Declaration, str]:
+    if skill.ref not in admission.releases:
+        raise VerificationFailed(f"The attestation has no publisher's signature for {ref_label(skill.ref)}.")
+    release, signer = verify_release(admission.releases[skill.ref])
+    in_tree = next((entry.digest for entry in skill.files if entry.path == DECLARATION_FILE), None)
+    declaration = parse_declaration(release.declaration)
+    claimed = (f"skill:{release.name}@{release.version}", declaration.ref, release.tree, sha256(release.declaration))
+    if claimed != (skill.ref, skill.ref, skill.digest, in_tree):
+        raise VerificationFailed(f"What the publisher signed is not the {ref_label(skill.ref)} of this closure.")
+    return declaration, signer
+
+
+def check_answers(verified: Verified, query: Query, *, pinned: bool) -> None:
+    """6. The closure is for the skill and range that were asked for. A pinned root has its own target and features."""
+    closure = verified.resolved.closure
+    skill = closure.skill
+    if skill.name != query.skill or not (
+        semver_satisfies(skill.version, query.range) or (pinned and query.range == "*")
+    ):
+        raise VerificationFailed(f"{query.skill} {query.range} was asked for, and {ref_label(skill.ref)} was served.")
+    if not pinned:
+        if closure.target != query.target:
+            raise VerificationFailed(f"The closure is for {closure.target}, not for {query.target}.")
+        declaration = verified.resolved.declarations[skill.ref]
+        check_resolution(verified.resolved, declaration.enabled(query.features, defaults=query.default_features))
+
+
+def verified_files(archive: bytes, skill: Member, limits: Limits) -> dict[str, File]:
+    """7. An archive holds the attested files, with their bytes and executable bits, and no others."""
+    try:
+        files = unpack(archive, limits)
+    except BadInput as error:
+        raise VerificationFailed(f"The archive of {ref_label(skill.ref)} is not valid: {error}") from None
+    if differences := compare(skill.files, entries_of(files)):
+        path, how = differences[0]
+        raise VerificationFailed(f"The registry served {ref_label(skill.ref)} with {path} {how}.")
+    return files
+
+
+def compare(attested: tuple[FileEntry, ...], found: tuple[FileEntry, ...]) -> list[tuple[str, str]]:
+    """Each path that differs, with "changed", "missing" or "added"."""
+    wanted, present = {entry.path: entry for entry in attested}, {entry.path: entry for entry in found}
+    return [
+        (path, "added" if path not in wanted else "missing" if path not in present else "changed")
+        for path in sorted(wanted | present)
+        if wanted.get(path) != present.get(path)
+    ]

@@ -1,0 +1,1 @@
+"""Example skills. `skillbound demo` publishes them."""

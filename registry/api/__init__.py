@@ -1,0 +1,1 @@
+"""The HTTP API under `/api/v1`: one module for each group of routes."""

@@ -1,0 +1,79 @@
+"""Routes about one root: what it holds, its evidence and its artifacts."""
+
+import os
+from collections.abc import Iterator
+
+from flask import Response
+from msgspec import Struct
+
+from ...core.codec import DIGEST
+from ...core.diff import Diff, diff
+from ...core.dossier import Dossier
+from ...core.errors import NotFound
+from ...core.protocol import EVIDENCE_KINDS
+from ...store import namespaces, roots
+from ..auth import reader
+from ..closures import admitted_root, dossier_of
+from ..context import registry
+from .routing import answer, parameters, route
+
+_CHUNK = 256 * 1024
+BUNDLE = "application/vnd.dev.sigstore.bundle.v0.3+json"
+
+
+class DiffParameters(Struct, frozen=True):
+    before: str
+    after: str
+
+
+@route("GET", "/roots/<root>", {200: Dossier})
+def get_root(root: str) -> Response:
+    """The members, declarations and needs of a root, admitted or not."""
+    with registry().database.read() as connection:
+        return answer(dossier_of(registry(), connection, reader(connection), root))
+
+
+@route("GET", "/roots/<root>/evidence/<kind>", {200: BUNDLE})
+def get_evidence(root: str, kind: str) -> Response:
+    """A Sigstore bundle of an admitted root: `attestation`, `cyclonedx` or `spdx`."""
+    with registry().database.read() as connection:
+        stored = admitted_root(connection, reader(connection), root)
+    if kind not in EVIDENCE_KINDS:
+        raise NotFound(f"The kinds of evidence are {', '.join(EVIDENCE_KINDS)}.")
+    return send_blob(getattr(stored, kind), BUNDLE)
+
+
+@route("GET", "/roots/<root>/artifacts/<digest>", {200: "application/octet-stream"})
+def get_artifact(root: str, digest: str) -> Response:
+    """The member of an admitted root that has this digest: a skill's zip, a wheel or an npm tarball."""
+    with registry().database.read() as connection:
+        actor = reader(connection)
+        found = DIGEST.fullmatch(root) and DIGEST.fullmatch(digest) and roots.artifact(connection, root, digest)
+        if not found or not namespaces.can_read(connection, actor, found[0]):
+            raise NotFound("No admitted root of that name holds that artifact.")
+    return send_blob(found[1], "application/octet-stream")
+
+
+@route("GET", "/diff", {200: Diff}, query=DiffParameters)
+def get_diff() -> Response:
+    """The typed difference between two roots."""
+    with registry().database.read() as connection:
+        actor, asked = reader(connection), parameters(DiffParameters)
+        before, after = (dossier_of(registry(), connection, actor, root) for root in (asked.before, asked.after))
+    return answer(diff(before.resolved, after.resolved))
+
+
+def send_blob(digest: str, content_type: str) -> Response:
+    stream = registry().blobs.open(digest)
+    size = stream.seek(0, os.SEEK_END)
+    stream.seek(0)
+    if size <= _CHUNK:
+        with stream:
+            return Response(stream.read(), content_type=content_type)
+
+    def chunks() -> Iterator[bytes]:
+        with stream:
+            while chunk := stream.read(_CHUNK):
+                yield chunk
+
+    return Response(chunks(), content_type=content_type, headers={"Content-Length": str(size)})

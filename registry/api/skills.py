@@ -1,0 +1,106 @@
+"""Routes about one skill: its closure, its versions, and yanking."""
+
+from typing import Annotated
+
+from flask import Response
+from msgspec import Meta, Struct
+
+from ...core.codec import short
+from ...core.decision import Decision
+from ...core.declaration_file import feature_name
+from ...core.errors import Forbidden, NotFound
+from ...core.names import skill_name
+from ...core.protocol import JobStatus, Query, Reason, SkillInfo
+from ...core.target import Target
+from ...core.versions import semver_range, skill_version
+from ...store import audit, releases
+from ...workers.answers import response_for
+from ...workers.pinned import decide_pinned
+from ..auth import caller, check_visible, no_such_skill, reader
+from ..closures import Asking, admitted_root
+from ..context import registry
+from .routing import LARGEST_ID, answer, json_body, parameters, raw_answer, route
+
+
+class TargetParameters(Struct, frozen=True):
+    platform: Annotated[str, Meta(description="Such as linux-x86_64. The default is the registry's own.")] = ""
+    python: Annotated[str, Meta(description="Such as 3.12. The default is the registry's own.")] = ""
+
+    def target(self) -> Target:
+        default = registry().settings.target
+        return Target(self.platform or default.platform, self.python or default.python)
+
+
+class ClosureParameters(TargetParameters, frozen=True):
+    range: str = "*"
+    features: Annotated[str, Meta(description="Separated by commas.", max_length=2000)] = ""
+    default_features: bool = True
+    fit: Annotated[bool, Meta(description="Take the newest versions that stay within every declaration.")] = False
+    root: Annotated[str, Meta(description="Decide this admitted root again instead of resolving.")] = ""
+    job: Annotated[int, Meta(description="The job that an earlier 202 named.", ge=0, le=LARGEST_ID)] = 0
+    wait: Annotated[float, Meta(description="Seconds to wait for workers before a 202.", ge=0, le=10)] = 2
+
+    def query(self, skill: str) -> Query:
+        features = tuple(sorted({feature_name(name) for name in self.features.split(",") if name}))
+        return Query(skill, self.target(), semver_range(self.range), features, self.default_features, self.fit)
+
+
+@route("GET", "/skills/<namespace>/<name>/closure", {200: Decision, 202: JobStatus}, query=ClosureParameters)
+def get_closure(namespace: str, name: str) -> Response:
+    """Resolve a skill and decide its closure.
+
+    200 is admitted, 403 rejected and 503 indeterminate; the last two are problems that also hold the decision's
+    fields. After a 202, ask again.
+    """
+    with registry().database.read() as connection:
+        actor, skill, asked = reader(connection), skill_name(f"{namespace}/{name}"), parameters(ClosureParameters)
+        check_visible(connection, actor, skill)
+        if asked.root:
+            if (root := admitted_root(connection, actor, asked.root)).skill != skill:
+                raise NotFound(f"The root {short(root.root)} is a closure of {root.skill}, not of {skill}.")
+            return raw_answer(*response_for(decide_pinned(registry().storage, connection, root)))
+        asking = Asking(registry(), actor, asked.query(skill), asked.job or None)
+        cached = asking.cached(connection)
+    found = cached or asking.answer(asked.wait)
+    if isinstance(found, JobStatus):
+        response = answer(found, 202)
+        response.headers["Retry-After"] = "1"
+        return response
+    return raw_answer(found.status, found.body)
+
+
+@route("GET", "/skills/<namespace>/<name>", {200: SkillInfo})
+def get_skill(namespace: str, name: str) -> Response:
+    """List a skill's versions."""
+    with registry().database.read() as connection:
+        actor, skill = reader(connection), skill_name(f"{namespace}/{name}")
+        check_visible(connection, actor, skill)
+        if not (found := releases.describe(connection, skill)):
+            raise no_such_skill(skill)
+    return answer(found)
+
+
+@route("PUT", "/skills/<namespace>/<name>/versions/<version>/yank", {200: SkillInfo}, body=Reason)
+def yank(namespace: str, name: str, version: str) -> Response:
+    """Hide a version from new resolutions. Locks and pinned roots keep working."""
+    return _set_yanked(f"{namespace}/{name}", version, yanked=True)
+
+
+@route("DELETE", "/skills/<namespace>/<name>/versions/<version>/yank", {200: SkillInfo})
+def undo_yank(namespace: str, name: str, version: str) -> Response:
+    """Let a yanked version resolve again."""
+    return _set_yanked(f"{namespace}/{name}", version, yanked=False)
+
+
+def _set_yanked(name: str, version: str, *, yanked: bool) -> Response:
+    with registry().database.read() as connection:
+        actor, skill, version = caller(connection), skill_name(name), skill_version(version)
+        check_visible(connection, actor, skill)
+    if not actor.has_role(namespace := skill.partition("/")[0], "publisher"):
+        raise Forbidden(f'This token of {actor.name} may not yank in the namespace "{namespace}".')
+    reason = json_body(Reason).text() if yanked else None
+    with registry().database.write() as connection:
+        releases.set_yanked(connection, skill, version, reason)
+        action = "yank" if yanked else "yank.undo"
+        audit.record(connection, actor.name, action, f"{skill}@{version}", namespace=namespace, detail=reason or "")
+        return answer(releases.describe(connection, skill))

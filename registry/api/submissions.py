@@ -1,0 +1,126 @@
+"""Routes that take uploads, and the route that reports on their jobs."""
+
+import os
+from typing import Annotated
+
+from flask import Response, request
+from msgspec import Meta, Struct
+from sqlalchemy import Connection
+from werkzeug.datastructures import FileStorage
+
+from ...attest.release import SignedRelease, verify_release
+from ...core.access import Actor
+from ...core.codec import decode
+from ...core.errors import BadInput, Forbidden, NotFound, VerificationFailed
+from ...core.names import namespace_of, skill_name
+from ...core.protocol import JobStatus
+from ...core.versions import skill_version
+from ...store import jobs, namespaces
+from ...workers.publishing import Submission, Upload, earlier_release
+from ..auth import caller
+from ..context import registry
+from .routing import LARGEST_ID, PREFIX, answer, parameters, route
+from .skills import TargetParameters
+
+_UPLOADS_OF_THE_LARGEST_SIZE = 4
+_FILES = {"type": "array", "items": {"type": "string", "format": "binary"}}
+
+
+def _multipart(*parts: str) -> dict[str, object]:
+    schema = {"type": "object", "required": parts, "properties": dict.fromkeys(parts, _FILES)}
+    return {"multipart/form-data": {"schema": schema}}
+
+
+class JobParameters(Struct, frozen=True):
+    wait: Annotated[float, Meta(description="Seconds to wait for the job to end.", ge=0, le=10)] = 0
+
+
+@route("POST", "/publications", {202: JobStatus}, query=TargetParameters, body=_multipart("archive", "release"))
+def publish() -> Response:
+    """Publish skills, all or none.
+
+    Send a zip as `archive` and its signed release as `release`, once for each skill. The 202 comes after both are
+    on stable storage.
+    """
+    actor, archives = _uploader_and_archives()
+    signed = [_signed(part) for part in request.files.getlist("release")]
+    if len(signed) != len(archives):
+        raise BadInput("Each archive needs exactly one signed release.")
+    with registry().database.read() as connection:
+        for release in signed:
+            _check(connection, actor, release)
+    return _submit("publish", actor, list(zip(archives, signed, strict=True)))
+
+
+@route("POST", "/dry-runs", {202: JobStatus}, query=TargetParameters, body=_multipart("archive"))
+def dry_run() -> Response:
+    """Decide unsigned skills, with every feature on, as if they were published together. Nothing is recorded."""
+    actor, archives = _uploader_and_archives()
+    return _submit("dry-run", actor, [(archive, None) for archive in archives])
+
+
+@route("GET", f"/jobs/<int(max={LARGEST_ID}):job>", {200: JobStatus}, query=JobParameters)
+def get_job(job: int) -> Response:
+    """Report on a job that the caller started."""
+    with registry().database.read() as connection:
+        actor, found = caller(connection), jobs.status(connection, job)
+    if not found or (found[1] != actor.name and not actor.is_admin):
+        raise NotFound(f"{actor.name} has no job {job}.")
+    latest = found[0]
+
+    def finished() -> JobStatus | None:
+        nonlocal latest
+        with registry().database.read() as connection:
+            latest = (jobs.status(connection, job) or found)[0]
+        return latest if latest.state == "done" else None
+
+    return answer(registry().wait_for(finished, parameters(JobParameters).wait) or latest)
+
+
+def _uploader_and_archives() -> tuple[Actor, list[FileStorage]]:
+    """The caller is known before any of the body is read."""
+    with registry().database.read() as connection:
+        actor = caller(connection)
+    if not actor.may_publish_somewhere:
+        raise Forbidden(f"This token of {actor.name} may not publish.")
+    limits = registry().settings.limits
+    request.max_content_length = limits.upload_bytes * _UPLOADS_OF_THE_LARGEST_SIZE + 2 * limits.declaration_bytes
+    if not (archives := request.files.getlist("archive")):
+        raise BadInput("The request holds no archive.")
+    limits.check("skills_together", len(archives), "The number of skills sent together")
+    for archive in archives:
+        limits.check("upload_bytes", archive.stream.seek(0, os.SEEK_END), "The packed skill")
+        archive.stream.seek(0)
+    return actor, archives
+
+
+def _signed(part: FileStorage) -> SignedRelease:
+    limits = registry().settings.limits
+    data = part.stream.read(4 * limits.declaration_bytes + 1)
+    limits.check("declaration_bytes", len(data) // 4 + bool(len(data) % 4), "The signed declaration")
+    return decode(data, SignedRelease, "The signed release")
+
+
+def _check(connection: Connection, actor: Actor, signed: SignedRelease) -> None:
+    try:
+        release, _ = verify_release(signed)
+    except VerificationFailed as error:
+        raise BadInput(str(error)) from None
+    if (skill_name(release.name), skill_version(release.version)) != (release.name, release.version):
+        raise BadInput("The signed name or version is not in its normal form.")
+    if len(release.source) > 500 or not release.source.isprintable():
+        raise BadInput("The signed source must be one line of at most 500 characters.")
+    namespace = namespace_of(release.name)
+    actor.check_publish(namespace, namespaces.find(connection, namespace))
+    earlier_release(connection, release.name, release.version, release.tree)
+
+
+def _submit(kind: str, actor: Actor, parts: list[tuple[FileStorage, SignedRelease | None]]) -> Response:
+    target = parameters(TargetParameters).target()
+    uploads = tuple(Upload(registry().blobs.put_stream(archive.stream), signed) for archive, signed in parts)
+    with registry().database.write() as connection:
+        job, _ = jobs.enqueue(connection, kind, Submission(uploads, target, actor), actor.name)
+    registry().wake(job)
+    response = answer(JobStatus(job, "queued"), 202)
+    response.headers["Location"] = f"{PREFIX}/jobs/{job}"
+    return response

@@ -1,0 +1,40 @@
+"""What a view works with."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from flask import current_app
+
+from ..workers.storage import Storage
+
+T = TypeVar("T")
+THREADS = 16
+
+
+class Registry:
+    def __init__(self, storage: Storage, wake: Callable[[int], None]) -> None:
+        self.storage = storage
+        self.settings, self.database, self.blobs = storage.settings, storage.database, storage.blobs
+        self.wake = wake
+        """Tells a worker about a job whose row is committed."""
+        self._waiters = threading.BoundedSemaphore(THREADS // 2)
+
+    def wait_for(self, look: Callable[[], T | None], seconds: float) -> T | None:
+        """Polls `look` until it finds something. Only half of the threads ever wait; the rest look once."""
+        if (found := look()) is not None or not self._waiters.acquire(blocking=False):
+            return found
+        try:
+            deadline, pause = time.monotonic() + seconds, 0.01
+            while found is None and time.monotonic() < deadline:
+                time.sleep(pause)
+                found, pause = look(), min(pause * 1.2, 0.1)
+            return found
+        finally:
+            self._waiters.release()
+
+
+def registry() -> Registry:
+    found: Registry = current_app.extensions["skillbound"]
+    return found

@@ -1,0 +1,108 @@
+"""Resolves a query to its newest closure, or to the newest one that fits."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+
+from ..core.closure import Closure, path_to
+from ..core.declaration import SkillDependency
+from ..core.dossier import Dossier
+from ..core.errors import Indeterminate, Unresolvable
+from ..core.facts import Refusal
+from ..core.limits import Limits
+from ..core.names import kind_of, split_ref
+from ..core.protocol import Query
+from ..core.rule import Rule
+from ..core.versions import satisfies
+from .assembly import Assembly, Ecosystem
+from .catalogue import Catalogue
+from .demand import Pins
+from .skills import SkillSolver
+
+Screen = Callable[[Dossier], Sequence[Refusal]]
+Path = tuple[str, ...]
+
+_FAULTS_PER_ROUND = 200
+_SKILL_ROUNDS_PER_ATTEMPT = 20
+"""A round that stops at the skills asks no upstream, so many of them cost less than one that does."""
+
+
+class Resolver:
+    def __init__(self, query: Query, catalogue: Catalogue, ecosystems: Sequence[Ecosystem], limits: Limits) -> None:
+        self._query, self._catalogue, self._ecosystems, self._limits = query, catalogue, ecosystems, limits
+        self._solver = SkillSolver(catalogue, SkillDependency(query.skill, query.range, query.features), limits)
+
+    def newest(self) -> Dossier:
+        """Capabilities play no part in this choice, so an excess is never passed over in silence."""
+        return self._assembly().dossier(self._ecosystems)
+
+    def fitting(self, screen: Screen, known_good: Closure | None) -> Dossier | None:
+        """The newest closure with no excess and no refusal: each one that has any teaches the solver a clause.
+
+        A package is moved back only if `known_good` holds an older version of it. Without that sign
+        that a release is to blame, the search would download the package's whole history.
+        """
+        attempts = iter(range(self._limits.fit_attempts))
+        for _ in range(self._limits.fit_attempts * _SKILL_ROUNDS_PER_ATTEMPT):
+            try:
+                assembly = self._assembly()
+            except Unresolvable:
+                return None
+            faults = _faults(assembly.dossier(()), screen)
+            if not faults:
+                dossier, faults = self._fit_packages(assembly, screen, known_good, attempts)
+                if not faults:
+                    return dossier
+            for path in faults:
+                self._solver.forbid(ref for ref in path if kind_of(ref) == "skill")
+        raise self._gave_up()
+
+    def _assembly(self) -> Assembly:
+        return Assembly(self._query, self._solver.solve(), self._catalogue, self._limits)
+
+    def _fit_packages(
+        self, assembly: Assembly, screen: Screen, known_good: Closure | None, attempts: Iterator[int]
+    ) -> tuple[Dossier | None, list[Path]]:
+        """The closure of these skills that fits, or else the paths that no package version mends."""
+        excluded: Pins = defaultdict(tuple)
+        faults = [tuple(assembly.dossier(()).declarations)]
+        for _ in attempts:
+            try:
+                dossier = assembly.dossier(self._ecosystems, excluded)
+            except Unresolvable:
+                return None, [tuple(ref for path in faults for ref in path)]
+            if not (faults := _faults(dossier, screen)):
+                return dossier, []
+            culprits = {path: _culprit(path, known_good) for path in faults}
+            if not any(culprits.values()):
+                return None, faults
+            for member, version in map(split_ref, set(filter(None, culprits.values()))):
+                excluded[member] += (f"!={version}" if kind_of(member) == "pypi" else f"<{version} || >{version}",)
+        raise self._gave_up()
+
+    def _gave_up(self) -> Indeterminate:
+        return Indeterminate(f"The search for versions that fit went past {self._limits.describe('fit_attempts')}.")
+
+
+def _faults(dossier: Dossier, screen: Screen) -> list[Path]:
+    """For each excess and refusal, the members that together cause it."""
+    faults = [
+        excess.path[[split_ref(ref)[0] for ref in excess.path].index(excess.declared_by) :]
+        for excess in islice(Rule(dossier.resolved).excess(), _FAULTS_PER_ROUND)
+        if not excess.implied
+    ]
+    walked = dossier.closure.walk(dossier.closure.top)
+    for refusal in screen(dossier):
+        faults.append((refusal.member,) if kind_of(refusal.member) == "skill" else path_to(refusal.member, walked))
+    return faults
+
+
+def _culprit(path: Path, known_good: Closure | None) -> str | None:
+    """The deepest package on the path that is newer than in the last closure that was admitted."""
+    good = known_good.of_kind("pypi", "npm") if known_good else []
+    for ref in reversed(path):
+        member, version = split_ref(ref)
+        earlier = [other.version for other in good if other.id == member]
+        if version not in earlier and any(satisfies(member, other, f"<{version}") for other in earlier):
+            return ref
+    return None

@@ -1,0 +1,106 @@
+"""Resolves a query and decides it. Nothing is recorded here."""
+
+from contextlib import suppress
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..core.decision import Decision, Fit, Fix, decide, fit_of
+from ..core.diff import diff
+from ..core.dossier import Dossier
+from ..core.errors import Indeterminate
+from ..core.facts import Refusal
+from ..core.protocol import Query
+from ..resolve.assembly import Ecosystem
+from ..resolve.npm.resolver import resolve_npm
+from ..resolve.pypi.resolver import resolve_pypi
+from ..resolve.resolver import Resolver
+from ..store import roots
+from . import screening
+from .catalogue import StoredCatalogue
+from .services import Run
+
+_EARLIER_ROOTS_TRIED = 20
+
+
+class Evaluated(Struct, frozen=True):
+    decision: Decision
+    dossier: Dossier
+    catalogue: StoredCatalogue
+
+
+class Evaluation:
+    def __init__(self, run: Run, query: Query, catalogue: StoredCatalogue) -> None:
+        self._run, self._query, self._catalogue = run, query, catalogue
+        self._storage = run.services.storage
+        self.asked_upstream = False
+        """Whether the answer rests on package listings, which change without the registry's knowing."""
+        run.progress(f"resolving {query.skill}")
+        ecosystems: list[Ecosystem] = [
+            partial(resolve, upstream=run.services.upstream, progress=run.progress)
+            for resolve in (resolve_pypi, resolve_npm)
+        ]
+        self._resolver = Resolver(query, catalogue, ecosystems, run.services.limits)
+
+    def plain(self) -> Evaluated:
+        """The newest closure and its decision, without history or advice."""
+        return self._decided(self._resolver.newest())
+
+    def advised(self, among: str) -> Evaluated:
+        """Adds what to do about a rejection, and the change since the last root admitted in the range `among`."""
+        newest = self.plain()
+        earlier, known_good = self._last_admitted(among)
+        if newest.decision.outcome == "admitted":
+            return self._compared(newest, earlier, known_good)
+        fitting = self._fitting(known_good)
+        if fitting and self._query.fit:
+            return self._compared(self._decided(fitting), earlier, known_good)
+        rejected = self._compared(newest, earlier, known_good)
+        return replace(rejected, decision=_with_fit(rejected, fitting)) if fitting else rejected
+
+    def _decided(self, dossier: Dossier) -> Evaluated:
+        return Evaluated(decide(dossier.resolved, self._screen(dossier), dossier.lints), dossier, self._catalogue)
+
+    def _screen(self, dossier: Dossier) -> list[Refusal]:
+        self.asked_upstream |= bool(dossier.closure.of_kind("pypi", "npm"))
+        with self._storage.database.read() as connection:
+            return screening.refusals(connection, dossier)
+
+    def _last_admitted(self, among: str) -> tuple[str | None, Dossier | None]:
+        """The last root that still stands. One for another target is no offer, but its dossier still guides a fit."""
+        with self._storage.database.read() as connection:
+            for stored in roots.history(connection, replace(self._query, range=among))[:_EARLIER_ROOTS_TRIED]:
+                if not screening.refusals(connection, dossier := self._storage.dossier(stored.dossier)):
+                    return stored.root if dossier.closure.target == self._query.target else None, dossier
+        return None, None
+
+    def _fitting(self, known_good: Dossier | None) -> Dossier | None:
+        self._run.progress(f"looking for versions of {self._query.skill} that fit")
+        search = partial(self._resolver.fitting, self._screen, known_good.closure if known_good else None)
+        if self._query.fit:
+            return search()
+        with suppress(Indeterminate):  # the rejection stands whether or not advice can be had
+            return search()
+        return None
+
+    def _compared(self, evaluated: Evaluated, earlier: str | None, before: Dossier | None) -> Evaluated:
+        if not earlier or not before or earlier == evaluated.decision.root:
+            return evaluated
+        change = diff(before.resolved, evaluated.dossier.resolved)
+        return replace(evaluated, decision=replace(evaluated.decision, last_admitted=earlier, diff=change))
+
+
+def _with_fit(rejected: Evaluated, fitting: Dossier) -> Decision:
+    decision, closure = rejected.decision, rejected.dossier.closure
+    fit = fit_of(closure, fitting.closure)
+    if fitting.closure.top != closure.top:
+        return replace(decision, fit=fit)
+    own = next((fix for fix in decision.fixes if fix.declared_by == closure.skill.id), Fix(closure.skill.id, {}))
+    others = (fix for fix in decision.fixes if fix is not own)
+    return replace(decision, fit=fit, fixes=(replace(own, pins=_pins(fit)), *others))
+
+
+def _pins(fit: Fit) -> dict[str, str]:
+    pinnable = ("skill:", "pypi:", "npm:")
+    return {member: f"<={version}" for member, version in fit.versions.items() if member.startswith(pinnable)}

@@ -1,0 +1,72 @@
+"""The job behind a fetch: decide a query, and keep the answer."""
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from ..core.codec import decode
+from ..core.decision import Decision
+from ..core.errors import BadInput, Indeterminate
+from ..core.names import namespace_of
+from ..core.protocol import Problem, Query, Verdict
+from ..store import decisions, jobs, resolutions
+from ..store.resolutions import Answer
+from .answers import response_for
+from .catalogue import StoredCatalogue
+from .evaluation import Evaluation
+from .recording import Recording
+from .services import Run
+
+
+def answer_query(run: Run) -> None:
+    query = decode(run.job.payload, Query)
+    catalogue = StoredCatalogue(run.services, namespace_of(query.skill))
+    try:
+        evaluation = Evaluation(run, query, catalogue)
+        evaluated = evaluation.advised(among=query.range)
+        recording = Recording(run, evaluated)
+    except Indeterminate as error:
+        give_up(run, str(error))
+        return
+    except BadInput as error:
+        with run.services.database.write() as connection:
+            catalogue.confirm(connection)
+            _keep(run, connection, query, Problem.of(error), catalogue, from_upstream=True)
+        return
+    with run.services.database.write() as connection:
+        catalogue.confirm(connection)
+        decision = recording.commit(connection, "fetch", _repeated(connection, query, evaluated.decision))
+        _keep(run, connection, query, decision, catalogue, from_upstream=evaluation.asked_upstream)
+
+
+def give_up(run: Run, why: str) -> None:
+    query = decode(run.job.payload, Query)
+    decision = Decision("indeterminate", query.skill, message=why, target=query.target)
+    with run.services.database.write() as connection:
+        repeated = _repeated(connection, query, decision)
+        recorded = repeated or decisions.add(connection, decision, None, "fetch", run.job.actor)
+        _keep(run, connection, query, recorded, None, from_upstream=True)
+
+
+def _repeated(connection: Connection, query: Query, decision: Decision) -> Decision | None:
+    """The query's previous decision, if nothing has changed: asking upstream again is no news."""
+    answer = resolutions.find(connection, resolutions.key_of(query))
+    if not answer or not answer.decision or not (recorded := decisions.find(connection, answer.decision)):
+        return None
+    previous = recorded.decision
+    history = {"last_admitted": previous.last_admitted, "diff": previous.diff} if decision.outcome == "admitted" else {}
+    return previous if replace(decision, id=previous.id, **history) == previous else None
+
+
+def _keep(
+    run: Run,
+    connection: Connection,
+    query: Query,
+    result: Decision | Problem,
+    catalogue: StoredCatalogue | None,
+    *,
+    from_upstream: bool,
+) -> None:
+    number = result.id if isinstance(result, Decision) else None
+    answer = Answer(*response_for(result), number, from_upstream, run.job.id, awaited=True)
+    resolutions.put(connection, query, answer, catalogue.generations if catalogue else ())
+    jobs.finish(connection, run.job, Verdict())

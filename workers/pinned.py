@@ -1,0 +1,19 @@
+"""Decides a pinned root again. It needs no upstream and no key, so a web process does it at once."""
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from ..core.decision import Decision, refused
+from ..store import decisions
+from ..store.roots import StoredRoot
+from . import screening
+from .storage import Storage
+
+
+def decide_pinned(storage: Storage, connection: Connection, root: StoredRoot) -> Decision:
+    """The root keeps the needs that were attested for it; only the other grounds for refusal are checked."""
+    recorded = decisions.find(connection, root.decision)
+    assert recorded is not None
+    admitted = replace(recorded.decision, last_admitted=None, diff=None)
+    refusals = screening.refusals(connection, storage.dossier(root.dossier))
+    return replace(refused(admitted, refusals), id=None) if refusals else admitted

@@ -1,0 +1,69 @@
+"""Records a decision, and signs the evidence for a root that is admitted for the first time."""
+
+import time
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection
+
+from ..analysis.skill import ANALYSER_VERSION
+from ..attest.inventory.cyclonedx import cyclonedx_inventory
+from ..attest.inventory.spdx import spdx_inventory
+from ..attest.release import SignedRelease
+from ..attest.statements import CLOSURE_TYPE, CYCLONEDX_TYPE, SPDX_TYPE, Admission, statement
+from ..attest.trust import timestamp
+from ..core.codec import decode, encode
+from ..core.decision import Decision
+from ..core.names import label
+from ..store import decisions, roots
+from ..store.decisions import Trigger
+from ..store.log import SqlLog
+from .evaluation import Evaluated
+from .services import Run
+
+
+class Recording:
+    """Constructing it does the slow work, so that `commit` holds the write lock only briefly."""
+
+    def __init__(self, run: Run, evaluated: Evaluated) -> None:
+        self._run, self._evaluated = run, evaluated
+        self._root = evaluated.decision.root or ""
+        self._dossier = run.services.blobs.put(encode(evaluated.dossier))
+        self._statements: dict[str, bytes] = {}
+        if evaluated.decision.outcome == "admitted":
+            with run.services.database.read() as connection:
+                is_new = roots.find(connection, self._root) is None
+            if is_new:
+                run.progress(f"signing {evaluated.decision.skill}")
+                self._statements = self._prepare()
+
+    def commit(self, connection: Connection, trigger: Trigger, same_as: Decision | None = None) -> Decision:
+        """`same_as` is a recorded decision that this one only repeats, and that stands in for it."""
+        decision = self._evaluated.decision
+        decision = same_as or decisions.add(connection, decision, self._dossier, trigger, self._run.job.actor)
+        if decision.outcome == "admitted":
+            if roots.find(connection, self._root):
+                roots.admitted_again(connection, self._root)
+            else:
+                self._admit(connection, decision.id or 0)
+        return decision
+
+    def _prepare(self) -> dict[str, bytes]:
+        dossier, catalogue = self._evaluated.dossier, self._evaluated.catalogue
+        closure, declarations = dossier.closure, dossier.resolved.declarations
+        signed = {ref: decode(catalogue.release(ref).signed, SignedRelease) for ref in declarations}
+        sha1s = {key: sha1 for d in declarations.values() for key, sha1 in catalogue.contents(d).sha1s.items()}
+        admission = Admission(closure, dossier.needs, signed, ANALYSER_VERSION, "", timestamp(int(time.time())))
+        predicates = {
+            "attestation": (CLOSURE_TYPE, encode(admission)),
+            "cyclonedx": (CYCLONEDX_TYPE, cyclonedx_inventory(closure, self._root, dossier.licenses)),
+            "spdx": (SPDX_TYPE, spdx_inventory(closure, self._root, dossier.licenses, sha1s)),
+        }
+        return {kind: statement(label(closure.top), self._root, *predicate) for kind, predicate in predicates.items()}
+
+    def _admit(self, connection: Connection, decision: int) -> None:
+        services, closure = self._run.services, self._evaluated.dossier.closure
+        log, now = SqlLog(connection), datetime.now(UTC)
+        blobs = {kind: services.blobs.put(services.authority.sign(s, log, now)) for kind, s in self._statements.items()}
+        kept = {skill.ref: self._evaluated.catalogue.release(skill.ref).archive for skill in closure.of_kind("skill")}
+        kept |= {member.ref: member.digest for member in closure.members if member.artifact and member.digest}
+        roots.add(connection, self._root, closure, decision, {"dossier": self._dossier, **blobs}, kept)

@@ -1,0 +1,57 @@
+"""What the pipeline's functions work with."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from ..analysis.pool import Pool
+from ..analysis.skill import ANALYSER_VERSION
+from ..attest.authority import Authority
+from ..core.codec import encode, sha256
+from ..resolve.upstream import Upstream
+from ..store import properties, resolutions
+from ..store.jobs import Job
+from ..store.shelf import StoredShelf
+from .storage import Storage
+
+
+class Services:
+    """A worker's parts. Only a worker opens the attestation key; web processes get by with `Storage`."""
+
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self.settings, self.database, self.blobs = storage.settings, storage.database, storage.blobs
+        self.limits = self.settings.limits
+        self.pool = Pool(self.limits)
+        self.upstream = Upstream(
+            pypi_index=self.settings.pypi_index,
+            npm_registry=self.settings.npm_registry,
+            limits=self.limits,
+            shelf=StoredShelf(self.database, self.blobs),
+            pool=self.pool,
+            cache_dir=self.settings.data / "cache",
+        )
+        self.authority = Authority.open(self.settings.data / "keys", datetime.now(UTC))
+        self._announce()
+
+    def close(self) -> None:
+        self.upstream.close()
+        self.pool.close()
+
+    def _announce(self) -> None:
+        """Publishes the trust root, and outdates what another analyser or other indexes answered."""
+        basis = encode([ANALYSER_VERSION, self.limits, self.settings.pypi_index, self.settings.npm_registry])
+        with self.database.write() as connection:
+            properties.put(connection, "trust", encode(self.authority.trust))
+            if properties.get(connection, "basis") != (digest := sha256(basis).encode()):
+                properties.put(connection, "basis", digest)
+                resolutions.outdate_all(connection)
+
+
+class Run(Struct, frozen=True):
+    """One attempt at one job."""
+
+    services: Services
+    job: Job
+    progress: Callable[[str], None]
