@@ -84,7 +84,8 @@ def consumer_advice(decision: Decision, arguments: str) -> Iterator[str]:
         yield f"  To install the last admitted closure:  skillbound fetch {decision.skill} --root {root}{arguments}"
     if fit := decision.fit:
         versions = ", ".join(f"{label(member)} {version}" for member, version in fit.versions.items())
-        yield f"  To install the newest that fits:       skillbound fetch {decision.skill} --fit{arguments}  # {versions}"
+        yield f"  To install the newest that fits:       skillbound fetch {decision.skill} --fit{arguments}"
+        yield f"      which takes {versions}"
 
 
 def publisher_advice(decision: Decision) -> Iterator[str]:

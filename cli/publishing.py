@@ -28,7 +28,8 @@ def publish(output: Output, paths: tuple[Path, ...], no_wait: bool, platform: st
     Each path is a skill's folder or archive. They go in dependency order, each cycle together, and one that fails
     does not stop the rest.
     """
-    drafts, documents, codes = [], [], []
+    drafts, codes = [], []
+    documents: list[dict[str, object]] = []
     with output.connect() as connection:
         for path in dict.fromkeys(paths):
             try:

@@ -41,8 +41,8 @@ class Assembly:
         """`excluded` adds to the skills' own pins."""
         pins = dict(excluded or {})
         for declaration in self._chosen.values():
-            for member, wanted in declaration.pins.items():
-                pins[member] = (*pins.get(member, ()), wanted)
+            for pinned, wanted in declaration.pins.items():
+                pins[pinned] = (*pins.get(pinned, ()), wanted)
         demands = [self._demands[ref] for ref in sorted(self._demands)]
         parts = [resolve(demands, pins, self._target) for resolve in ecosystems]
         members = [member for part in parts for member in part.members]

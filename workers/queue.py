@@ -36,7 +36,10 @@ class Queue:
             _log.warning("The broker did not take job %d; the sweeper will send it again.", job, exc_info=True)
 
     def work_in_background(self, run: Callable[[int], None]) -> None:
-        self.celery.task(name=_TASK, shared=False)(lambda job: run(job))
+        def work(job: int) -> None:
+            run(job)
+
+        self.celery.task(name=_TASK, shared=False)(work)
         worker = self.celery.WorkController(
             pool_cls="threads",
             concurrency=_EMBEDDED_THREADS,
