@@ -64,6 +64,7 @@ _NODE = {
     **_each("cluster", "setupPrimary setupMaster", _EXEC),
     **_each("http", "request get ClientRequest", _URL),
     **_each("http2", "connect", _URL),
+    **_each("http.globalAgent", "createConnection", _SOCKET),
     **_each("net", "connect createConnection", _SOCKET),
     **_each("socket#", "connect", _SOCKET),
     **_each("server#", "listen", Effect("net.listen", "socket")),
@@ -185,6 +186,7 @@ RETURNS = {
         for method in ("on", "once", "addListener", "setTimeout", "setNoDelay", "ref", "unref", "use")
     },
     "@modelcontextprotocol/sdk.Client": "mcp#",
+    "http.Agent": "http.globalAgent",
     "globalThis.XMLHttpRequest": "xhr#",
     "module": "module#",
     "module.createRequire": "require",

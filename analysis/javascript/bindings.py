@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from .syntax import CLASSES, FUNCTIONS, MEMBERS, Source, field, parts, unwrap
+from .syntax import CLASSES, FUNCTIONS, MEMBERS, Source, children, field, parts, unwrap
 
 TOP = 0
 """The body of the file itself. A function's body goes by the id of its node."""
@@ -37,17 +37,21 @@ class Binding:
 
 
 class Scope:
-    __slots__ = ("body", "hoists_to", "inner", "names", "reads", "writes")
+    __slots__ = ("_hoists_to", "body", "inner", "names", "reads", "writes")
 
     def __init__(self, outer: "Scope | None", *, body: int | None = None, hoists: bool = False) -> None:
         self.body: int = body if body is not None else outer.body if outer else TOP
-        self.hoists_to: Scope = outer.hoists_to if outer and not hoists else self
+        self._hoists_to: Scope | None = outer.hoists_to if outer and not hoists else None
         self.names: dict[str, Binding] = {}
         self.inner: list[Scope] = []
         self.reads: list[Node] = []
         self.writes: list[tuple[Node, Node | None]] = []
         if outer:
             outer.inner.append(self)
+
+    @property
+    def hoists_to(self) -> "Scope":
+        return self._hoists_to or self
 
 
 class Site(NamedTuple):
@@ -71,15 +75,26 @@ class Index:
         """Functions that mention `arguments`."""
         self.top = Scope(None)
         self._pending: list[tuple[Node, Scope]] = [(source.root, self.top)]
-        self._arguments: dict[int, list[Node]] = {}
+        self._long_lists: dict[int, list[Node]] = {}
         self._walk()
         self._link()
 
     def arguments(self, call: Node) -> list[Node]:
-        if call.id not in self._arguments:
-            given = field(call, "arguments")
-            self._arguments[call.id] = [given] if given and given.type == "template_string" else parts(given)
-        return self._arguments[call.id]
+        given = field(call, "arguments")
+        return [given] if given and given.type == "template_string" else self._parts(given)
+
+    def parameters(self, function: Node) -> list[Node]:
+        single = field(function, "parameter")
+        listed = [single] if single else self._parts(field(function, "parameters"))
+        return listed[1:] if listed and (field(listed[0], "pattern") or listed[0]).type == "this" else listed
+
+    def _parts(self, node: Node | None) -> list[Node]:
+        """A long list is asked for once per item, so it is kept."""
+        if node is None or node.named_child_count <= 8:
+            return parts(node)
+        if node.id not in self._long_lists:
+            self._long_lists[node.id] = parts(node)
+        return self._long_lists[node.id]
 
     def binding(self, node: Node | None) -> Binding | None:
         return self.bindings.get(node.id) if node else None
@@ -105,7 +120,7 @@ class Index:
             node, scope = pending.pop()
             if (visit := _VISITORS.get(node.type)) and visit(self, node, scope):
                 continue
-            for child in node.named_children:
+            for child in children(node):
                 kind = child.type
                 if kind not in _NOT_RUN:
                     parents[child.id] = node
@@ -142,6 +157,7 @@ class Index:
                 self._look_up(node, visible).values.append(value)
             pending.append((scope, False))
             pending.extend((inner, True) for inner in scope.inner)
+            scope.inner, scope.reads, scope.writes = [], [], []
 
     def _look_up(self, node: Node, visible: dict[str, list[Binding]]) -> Binding:
         name = self.source.name(node)
@@ -164,6 +180,8 @@ class Index:
                     declared.append(self._declare(node, owner))
                 scope.writes.append((node, value))
             elif node.type in ("object_pattern", "array_pattern", "rest_pattern", "formal_parameters"):
+                if node.type == "object_pattern":
+                    self.nodes[node.type].append(node)
                 pending.extend((part, None) for part in parts(node))
             elif node.type == "parenthesized_expression":
                 pending.extend((part, value) for part in parts(node))
@@ -239,7 +257,7 @@ class Index:
             kind = field(node, "kind")
             owner = None if not kind else scope.hoists_to if kind.type == "var" else inside
             self._assign(target, None, inside, inside if node.type == "catch_clause" else owner)
-        for part in node.named_children:
+        for part in children(node):
             if part != target:
                 self._push(part, node, inside)
         return True

@@ -1,7 +1,7 @@
 """What is known, before a file runs, of the strings and option objects in it."""
 
 import posixpath
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Mapping
 
 from tree_sitter import Node
 
@@ -32,14 +32,17 @@ def certain(text: str) -> str | None:
 
 
 class Constants:
-    def __init__(self, index: Index, apis_at: Callable[[Node | None], Collection[object]]) -> None:
+    def __init__(self, index: Index, values: Mapping[int | Binding, Collection[object]]) -> None:
         self._index = index
-        self._apis_at = apis_at
+        self._values = values
         self._texts: dict[int, str] = {}
         self._objects: dict[int, dict[str, Node] | None] = {}
         self._settled: dict[Binding, bool] = {}
         self.targets = {node.id for node in index.nodes["target"]}
         self._changed = self.targets | {node.id for node in index.nodes["updated"]}
+
+    def _apis_at(self, node: Node | None) -> Collection[object]:
+        return self._values.get(node.id, ()) if node else ()
 
     def forget(self) -> None:
         """Drops what was worked out before more of the file's API references were known."""

@@ -4,7 +4,6 @@ The order of statements and the conditions of branches are ignored: a variable h
 """
 
 from collections import defaultdict
-from collections.abc import Collection
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -20,6 +19,7 @@ _TESTS = frozenset({
     "switch_statement", "switch_case", "update_expression", "internal_module",
 })  # fmt: skip
 """Places where a value is looked at and goes no further."""
+_COMMON_NAMES = frozenset({"default", "constructor", "parent", "load"})
 _MOST_NAMES_IN_ONE_PLACE = 8
 
 
@@ -54,11 +54,11 @@ class Load(NamedTuple):
 class Flow:
     def __init__(self, index: Index) -> None:
         self.index = index
-        self.constants = Constants(index, self.values_at)
         self.uses: list[Use] = []
         self.loads: list[Load] = []
         self.foreign_calls: list[tuple[Export, int]] = []
         self._values: defaultdict[int | Binding, set[Value]] = defaultdict(set)
+        self.constants = Constants(index, self._values)
         self._pending: list[tuple[Node, Value]] = []
         self._loaders: list[tuple[Node, list[Node] | None, bool]] = []
         self._handed_out: set[str] = set()
@@ -73,9 +73,6 @@ class Flow:
             for loader in loaders:
                 self._load(*loader)
         self.constants.forget()
-
-    def values_at(self, node: Node | None) -> Collection[Value]:
-        return self._values.get(node.id, ()) if node else ()
 
     def _start(self) -> None:
         for statement, specifier, names in origins.static_imports(self.index):
@@ -138,12 +135,23 @@ class Flow:
         self.uses.append(Use(value, node, None, body if value in apis.EFFECTS else None))
         if value in apis.OPEN_ENDED and value not in self._handed_out:
             self._handed_out.add(value)
-            for kind in sorted(MEMBERS):
-                for other in self.index.nodes[kind]:
-                    name = self.constants.key(other)
-                    if name and name not in ("default", "constructor", "parent", "load"):
-                        found = apis.member(value, name)
-                        self._reach(other, found if found != value else None)
+            self._find_by_name(value)
+
+    def _find_by_name(self, api: str) -> None:
+        """Once `api` is out of sight, any object with a member named like one of its own may be it."""
+
+        def named(key: Node | None) -> str | None:
+            name = self.constants.key(key)
+            found = apis.member(api, name) if name and name not in _COMMON_NAMES else None
+            return found if found != api else None
+
+        for kind in sorted(MEMBERS):
+            for member in self.index.nodes[kind]:
+                self._reach(member, named(member))
+        for pattern in self.index.nodes["object_pattern"]:
+            for part in parts(pattern):
+                if found := named(field(part, "key") or field(part, "left") or part):
+                    self._bind(field(part, "value") or part, found, part)
 
     def _step(self, node: Node, value: Value) -> None:
         parent = self.index.parents.get(node.id)
@@ -238,9 +246,7 @@ class Flow:
         function = self.index.definition(function)
         if not function or function.type not in FUNCTIONS or function.id in self.index.variadic:
             return False
-        single = field(function, "parameter")
-        parameters = [single] if single else parts(field(function, "parameters"))
-        parameters = [one for one in parameters if (field(one, "pattern") or one).type != "this"]
+        parameters = self.index.parameters(function)
         if position >= len(parameters):
             return False
         self._bind(parameters[position], value, at)
@@ -256,6 +262,8 @@ class Flow:
             self._reach(call, value)
         elif position == 0 and name == "get" and self._name(field(function, "object")) == "Reflect":
             self._reach(call, self._select(value, certain(self.constants.text(given[-1])), call))
+        elif position == 0 and name == "getOwnPropertyDescriptor":
+            self._store(None, self._select(value, certain(self.constants.text(given[-1])), call), call)
         elif position is None or not self._bind_parameter(function, position, value, argument):
             self._lose(argument, value, self.index.calls[call.id].body)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from . import apis
-from .bindings import Binding, Index
+from .bindings import TOP, Binding, Index
 from .syntax import FUNCTIONS, callee, field, parts, unwrap
 
 _ONLY_ON_PROCESS = frozenset({"env", "mainModule", "binding", "getBuiltinModule", "dlopen"})
@@ -55,6 +55,14 @@ def ambient(index: Index) -> Iterator[tuple[Node, str]]:
     for binding in (*index.globals.values(), *(binding for binding in redeclared if None not in binding.values)):
         if binding.name != "default" and (api := apis.member("globalThis", binding.name)):
             yield from ((node, api) for node in binding.reads)
+    for call, body in index.calls.values():
+        function = unwrap(callee(call))
+        if function and function.type == "function_expression" and _returns_this(function):
+            yield call, "globalThis"
+        elif function and body == TOP and function.type == "subscript_expression":
+            indexed = index.binding(field(function, "object"))
+            if indexed and indexed.name == "arguments":
+                yield function, "require"
     for node in index.nodes["meta_property"]:
         if index.source.raw(node).startswith("import"):
             yield node, "import.meta"
@@ -67,6 +75,14 @@ def ambient(index: Index) -> Iterator[tuple[Node, str]]:
     for node in index.nodes["subscript_expression"]:
         if _property(index, node) == "constructor" and _is_function(index, field(node, "object")):
             yield node, "globalThis.Function"
+
+
+def _returns_this(function: Node) -> bool:
+    statements = parts(field(function, "body"))
+    return [part.type for statement in statements[:2] for part in (statement, *parts(statement))] == [
+        "return_statement",
+        "this",
+    ]
 
 
 def _property(index: Index, member: Node | None) -> str:

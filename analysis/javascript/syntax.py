@@ -108,9 +108,15 @@ def field(node: Node | None, name: str) -> Node | None:
     return node.child_by_field_name(name) if node else None
 
 
+def children(node: Node) -> list[Node]:
+    """`named_children` keeps every child alive, punctuation too, so it serves only where indexing would be slow."""
+    count = node.named_child_count
+    return node.named_children if count > 8 else [child for at in range(count) if (child := node.named_child(at))]
+
+
 def parts(node: Node | None) -> list[Node]:
     """Named children, comments aside."""
-    return [child for child in node.named_children if child.type not in ("comment", "html_comment")] if node else []
+    return [child for child in children(node) if child.type not in ("comment", "html_comment")] if node else []
 
 
 def operator(node: Node) -> str:
