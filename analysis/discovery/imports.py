@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator
 
 from packaging.utils import canonicalize_name
 
-from ...core.facts import Import
+from ...core.capabilities import Capability
+from ...core.facts import Import, Need
 from .known import distributions_of, is_well_known
 
 _PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".txt", ".rst")
@@ -44,3 +45,8 @@ def _candidates(found: Import) -> Iterator[str]:
     for length in range(len(parts), 0, -1):
         name = canonicalize_name("-".join(parts[:length]))
         yield from (f"pypi:{form.format(name)}" for form in _USUAL_FORMS)
+
+
+def load_need(found: Import) -> Need:
+    """What an import needs when no member of the closure provides it."""
+    return Need(Capability.of("code.load", imported_name(found)), found.file, found.line, found.source)

@@ -1,0 +1,122 @@
+"""A skill on its way into the registry through an import, beside what the registry already has of it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ...analysis.source.reading import refuse_secrets
+from ...core.declaration import Declaration
+from ...core.declaration_file import parse_declaration
+from ...core.errors import BadInput, Conflict
+from ...core.protocol import VersionInfo
+from ...core.tree import DECLARATION_FILE, File, Files, entries_of, tree_digest
+from ...core.versions import semver_satisfies
+from .numbering import as_semver, compatible_range, is_ahead, next_version
+from .plan import Plan
+from .remote import Remote
+from .survey import Survey
+from .writing import Grant, blank, with_version
+
+
+@dataclass(eq=False)
+class Candidate(Plan):
+    """It goes out under the next version, unless it comes to what is published already."""
+
+    earlier: VersionInfo | None = None
+    """The latest version that is not yanked."""
+    same_files: bool = False
+
+    @property
+    def unchanged(self) -> bool:
+        if not self.earlier or not self.same_files:
+            return False
+        return _meaning(parse_declaration(super().text())) == _meaning(self._earlier_declaration())
+
+    @property
+    def version(self) -> str:
+        return self.earlier.version if self.earlier and self.unchanged else self.declared.version
+
+    @property
+    def provisional_version(self) -> str:
+        """Before drafting. If drafting changes it after all, it gets a patch that the same range admits."""
+        return self.earlier.version if self.earlier and self.same_files else self.declared.version
+
+    def new_grants(self) -> tuple[Grant, ...]:
+        if not self.fixed:
+            return tuple(self.additions().grants)
+        before = _grants(self._earlier_declaration()) if self.earlier else []
+        return tuple(grant for grant in _grants(self.declared) if grant not in before)
+
+    def text(self) -> bytes:
+        return self.earlier.declaration.encode() if self.earlier and self.unchanged else super().text()
+
+    def range_for(self, name: str, version: str) -> str:
+        """The range that it was published with, while that still holds, so that nothing changes needlessly."""
+        before = [d.range for d in self._earlier_declaration().skills if d.name == name] if self.earlier else []
+        return next((wanted for wanted in before if semver_satisfies(version, wanted)), compatible_range(version))
+
+    def _earlier_declaration(self) -> Declaration:
+        return parse_declaration(self.earlier.declaration.encode() if self.earlier else self.base)
+
+
+def candidate(remote: Remote, skill: Survey, namespace: str, renamed: Mapping[str, str], packages: bool) -> Candidate:
+    """`renamed` gives the new names of the collection's skills that declare themselves in another namespace."""
+    refuse_secrets(skill.files)
+    name, shipped = f"{namespace}/{skill.name}", skill.files.get(DECLARATION_FILE)
+    stated = parse_declaration(shipped.data).version if shipped else as_semver(skill.discovery.version)
+    versions, latest = remote.versions(name), remote.latest(name)
+    earlier = next((old for old in versions if old.version == latest), None)
+    used = [old.version for old in versions]
+    same_files = bool(earlier and _holds(earlier, skill.files)) and not is_ahead(stated, latest, used)
+    if not same_files and not is_ahead(stated, latest, used):
+        for old in versions:
+            if old.yanked is not None and _holds(old, skill.files) and not shipped:
+                raise Conflict(f"These very files were yanked as {name} {old.version}; change them, or undo the yank.")
+    version = next_version(stated, latest, used)
+    if shipped:
+        base = _own_declaration(shipped.data, version, renamed, packages=packages)
+    elif earlier:
+        base = with_version(earlier.declaration, version, without=("dependencies", "pins")).encode()
+    else:
+        base = blank(name, version).encode()
+    made = Candidate(skill, base, fixed=bool(shipped), earlier=earlier, same_files=same_files)
+    if not shipped:
+        made.adopt_discovery(packages=packages)
+    return made
+
+
+def _own_declaration(data: bytes, version: str, renamed: Mapping[str, str], *, packages: bool) -> bytes:
+    """A publisher's own declaration is never widened. Only its namespace and its version give way."""
+    declaration = parse_declaration(data)
+    if not packages and (declaration.pypi or declaration.npm or any(t.pypi or t.npm for t in declaration.tools)):
+        raise BadInput(f"Its {DECLARATION_FILE} declares packages, and --no-packages asks no index.")
+    text = re.sub(r"[\w.-]++/[\w.-]++", lambda name: renamed.get(name[0].lower(), name[0]), declaration.text)
+    if version != declaration.version:
+        text = with_version(text, version)
+    return data if text == declaration.text else text.encode()
+
+
+def _holds(published: VersionInfo, files: Files) -> bool:
+    """Whether that version has these files, whatever became of the declaration among them."""
+    shipped = files.get(DECLARATION_FILE)
+    declaration = File(published.declaration.encode(), bool(shipped and shipped.executable))
+    return published.tree in (tree_digest(entries_of(f)) for f in (files, {**files, DECLARATION_FILE: declaration}))
+
+
+def _meaning(declaration: Declaration) -> Declaration:
+    return replace(declaration, version="", text="")
+
+
+def _grants(declaration: Declaration) -> list[Grant]:
+    held = {
+        **declaration.grants,
+        declaration.id: declaration.granted_to_self(declaration.features),
+        "every member": declaration.capabilities,
+    }
+    return [
+        Grant("self" if member == declaration.id else member, capability, f"its own {DECLARATION_FILE}")
+        for member, capabilities in held.items()
+        for capability in capabilities
+    ]

@@ -1,0 +1,88 @@
+"""What skills need and what looks hostile in them, with no registry and no index."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from ...analysis.discovery.imports import is_prose, load_need, named_provider
+from ...analysis.source.collection import find_skills
+from ...core.declaration_file import parse_declaration
+from ...core.errors import BadInput
+from ...core.facts import SEVERITIES, Finding, Lint, Need, Severity
+from ...core.limits import Limits
+from ...core.text import printable
+from ...core.tree import DECLARATION_FILE
+from .survey import Failure, Survey, survey_all
+
+
+class ScannedDependency(Struct, frozen=True):
+    id: str
+    file: str
+    line: int
+
+
+class ScannedSkill(Struct, frozen=True):
+    path: str
+    name: str
+    needs: tuple[Need, ...]
+    findings: tuple[Finding, ...]
+    dependencies: tuple[ScannedDependency, ...]
+    """What `init` would declare, apart from the skills beside it, which need a namespace."""
+    siblings: tuple[str, ...]
+    lints: tuple[Lint, ...]
+    left_out: tuple[str, ...]
+
+
+class ScanError(Struct, frozen=True):
+    path: str
+    message: str
+
+
+class ScanReport(Struct, frozen=True):
+    skills: tuple[ScannedSkill, ...]
+    errors: tuple[ScanError, ...]
+    format: int = 1
+
+    def findings_from(self, severity: Severity) -> int:
+        wanted = SEVERITIES[SEVERITIES.index(severity) :]
+        return sum(finding.severity in wanted for skill in self.skills for finding in skill.findings)
+
+
+def scan(paths: Sequence[Path], limits: Limits, advance: Callable[[int, int], None]) -> ScanReport:
+    """`advance` is told how many skills are done, and of how many."""
+    found = find_skills(paths, limits)
+    skills, errors = [], []
+    for done, result in enumerate(survey_all(found, limits), 1):
+        if isinstance(result, Failure):
+            errors.append(ScanError(printable(str(result.path)), str(result.error)))
+        else:
+            skills.append(_scanned(result))
+        advance(done, len(found))
+    return ScanReport(tuple(skills), tuple(errors))
+
+
+def _scanned(survey: Survey) -> ScannedSkill:
+    facts, discovery = survey.facts, survey.discovery
+    declared, lints = set[str](), [*facts.lints, *discovery.lints]
+    try:
+        with suppress(KeyError):
+            declaration = parse_declaration(survey.files[DECLARATION_FILE].data)
+            declared = {d.id for d in declaration.pypi} | {f"npm:{d.alias or d.name}" for d in declaration.npm}
+    except BadInput as error:
+        lints.append(Lint("declaration", str(error)))
+    packages = declared | {found.id for found in discovery.found}
+    outside = [each for each in discovery.unexplained if not named_provider(each, declared)]
+    outside += [each for each in facts.imports if is_prose(each.file) and not named_provider(each, packages)]
+    loads = {(need.capability, need.file): need for need in map(load_need, reversed(outside))}
+    return ScannedSkill(
+        printable(str(survey.path)),
+        survey.name,
+        tuple(sorted((loads | {(need.capability, need.file): need for need in facts.needs}).values())),
+        facts.findings,
+        tuple(ScannedDependency(found.id, found.file, found.line) for found in discovery.found),
+        tuple(sibling.folder for sibling in discovery.siblings),
+        tuple(lints),
+        tuple(map(printable, survey.left_out)),
+    )
