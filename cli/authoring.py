@@ -1,6 +1,7 @@
 """`scan`, `init` and `import`. `scan` is offline, so the registry's client is loaded only by the other two."""
 
 import os
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -136,4 +137,4 @@ def _bar(stage: str, done: int, total: int) -> str:
 
 def _confirmed(question: str) -> bool:
     click.echo(f"{question} [y/N] ", err=True, nl=False)
-    return click.get_text_stream("stdin").readline().strip().lower() in ("y", "yes")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

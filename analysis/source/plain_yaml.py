@@ -156,7 +156,7 @@ def _locate(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
     """The line to look at, from 0, and the cause."""
     left_open = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
     mark = error.context_mark if left_open else error.problem_mark
-    lines = text.split("\n")
+    lines = text.rstrip().split("\n")
     line = min(mark.line if mark else 0, len(lines) - 1)
     cause = error.problem or "it cannot be read"
     return line, cause + ("; the line holds a no-break space" if "\xa0" in lines[line] else "")

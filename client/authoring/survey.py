@@ -54,7 +54,11 @@ def survey_all(skills: Sequence[FoundSkill], limits: Limits) -> Iterator[Survey 
         return
     size = min(os.cpu_count() or 1, _MOST_PROCESSES)
     with ThreadPoolExecutor(size + 1) as threads, closing(Pool(limits, size)) as pool:
-        yield from threads.map(partial(_attempt, limits, partial(pool.call, analyse_skill)), skills)
+
+        def pooled(files: Files, limits: Limits) -> SkillFacts:
+            return pool.call(analyse_skill, files, limits)
+
+        yield from threads.map(partial(_attempt, limits, pooled), skills)
 
 
 def _attempt(limits: Limits, analyse: Analyse, skill: FoundSkill) -> Survey | Failure:

@@ -11,7 +11,7 @@ from support.registry import Server, User, tree, unique
 from support.trees import on_disk, skill_md
 
 READS_TOKEN = "import os\nos.environ['TOKEN']\n"
-RUNS_GIT = "import subprocess\nsubprocess.run(['git', 'status'])\n"
+RUNS_PROGRAM = "import subprocess\nsubprocess.run(['acmectl'])\n"
 
 
 @pytest.fixture(scope="module")
@@ -86,18 +86,20 @@ def test_init_drafts_what_publishes_and_drops_what_cannot_be_had(user, ns):
 
 def test_update_keeps_edits_and_shows_only_what_is_new(user, ns):
     mine = f'# Reviewed by security.\r\nname = "{ns}/x"\r\nversion = "2.0.0"\r\ncapabilities = ["env.read"]  # ours\r\n'
-    folder = on_disk(user.project, {"SKILL.md": skill_md(), "a.py": READS_TOKEN + RUNS_GIT, "skillbound.toml": mine})
+    folder = on_disk(
+        user.project, {"SKILL.md": skill_md(), "a.py": READS_TOKEN + RUNS_PROGRAM, "skillbound.toml": mine}
+    )
     assert "--update" in user("init", ".", "--namespace", ns, expect=1).stderr
     assert (folder / "skillbound.toml").read_bytes() == mine.encode()
     added = user("init", "--update", "--json").json["grants"]
-    assert [(grant["member"], grant["capability"]) for grant in added] == [("self", "shell.exec:git")]
+    assert [(grant["member"], grant["capability"]) for grant in added] == [("self", "shell.exec:acmectl")]
     updated = tree(folder)
     assert updated["skillbound.toml"].startswith(mine.encode())
     assert (user("init", "--update", "--json").json["written"], tree(folder)) == (False, updated)
 
 
 def test_init_of_skills_that_link_to_each_other_leads_to_a_publish(user, ns):
-    on_disk(user.project, linking("a", "b") | linking("b", "a") | {"a/x.py": READS_TOKEN, "b/x.py": RUNS_GIT})
+    on_disk(user.project, linking("a", "b") | linking("b", "a") | {"a/x.py": READS_TOKEN, "b/x.py": RUNS_PROGRAM})
     assert user("init", "a", "--namespace", ns, "--json").json["to_draft"] == ["b"]
     assert not (user.project / "b/skillbound.toml").exists()
     assert "skillbound publish b a" in user("init", "b", "--namespace", ns).stdout
@@ -113,7 +115,10 @@ def test_init_writes_nothing_beside_a_secret(user, ns):
 def test_import_publishes_cycles_and_goes_past_bad_skills_without_touching_the_source(user, ns, index, tmp_path):
     files = linking("a", "dir") | linking("c", "bad", "narrow", version="1.0") | {"c/x.py": "import PIL\n"}
     files |= {"dir/SKILL.md": skill_md("b", "[a](../a/SKILL.md)"), "bad/SKILL.md": "---\nname: [\n---\n"}
-    files |= linking("narrow") | {"narrow/x.py": RUNS_GIT, "narrow/skillbound.toml": 'name="o/narrow"\nversion="1.0.0"'}
+    files |= linking("narrow") | {
+        "narrow/x.py": RUNS_PROGRAM,
+        "narrow/skillbound.toml": 'name="o/narrow"\nversion="1.0.0"',
+    }
     files |= linking("own") | {"own/skillbound.toml": 'name = "other/own"\nversion = "3.0.0"\n'}
     before, asked = tree(on_disk(user.project, files)), index.requests.total()
     skills = run_import(user, ns, "--no-packages", expect=3)
@@ -126,7 +131,7 @@ def test_import_publishes_cycles_and_goes_past_bad_skills_without_touching_the_s
         "own": "admitted 3.0.0",
     }
     assert [grant["capability"] for grant in skills["c"]["grants"]] == ["code.load:PIL"]
-    assert (len(skills["c"]["notes"]), "shell.exec:git" in skills["narrow"]["message"]) == (2, True)
+    assert (len(skills["c"]["notes"]), "shell.exec:acmectl" in skills["narrow"]["message"]) == (2, True)
     assert (tree(user.project), index.requests.total()) == (before, asked)
     user("fetch", f"{ns}/a", "--into", tmp_path / "installed")
     assert (tmp_path / "installed/a/../dir/SKILL.md").read_bytes() == before["dir/SKILL.md"]
@@ -136,14 +141,14 @@ def test_importing_again_publishes_only_what_changed_after_showing_its_gain(user
     on_disk(user.project, linking("top", "base") | linking("base") | linking("idle") | {"base/x.py": READS_TOKEN})
     run_import(user, ns)
     assert set(outcomes(run_import(user, ns)).values()) == {"unchanged 0.1.0"}
-    on_disk(user.project, {"base/x.py": RUNS_GIT})
+    on_disk(user.project, {"base/x.py": RUNS_PROGRAM})
     declined = user("import", ".", "--namespace", ns, input="n\n", expect=1).stdout
-    assert f"newly grants {ns}/base: shell.exec:git" in declined
+    assert f"newly grants {ns}/base: shell.exec:acmectl" in declined
     assert "TOKEN" not in declined
     assert len(published(server, f"{ns}/base")) == 1
     assert "3 skills: 2 admitted, 1 unchanged." in user("import", ".", "--namespace", ns, input="y\n").stdout
     top = parse_declaration(published(server, f"{ns}/top")[0]["declaration"].encode())
-    assert (top.version, top.grants) == ("0.1.1", {f"skill:{ns}/base": ("env.read:TOKEN", "shell.exec:git")})
+    assert (top.version, top.grants) == ("0.1.1", {f"skill:{ns}/base": ("env.read:TOKEN", "shell.exec:acmectl")})
 
 
 def test_yanked_content_does_not_come_back_under_a_new_number(user, ns):

@@ -26,7 +26,7 @@ def test_one_bad_skill_in_a_large_collection_is_an_error_among_results(user):
     on_disk(user.project, {f"s{n:02}/SKILL.md": skill_md(f"s{n:02}", "```sh\ngit status\n```\n") for n in range(20)})
     on_disk(user.project, {"bad/SKILL.md": "---\nname: [\n---\n"})
     report = user("scan", ".", "--json").json
-    assert [(s["name"], s["needs"][0]["capability"]) for s in report["skills"]] == [
+    assert [(s["name"], s["needs"][-1]["capability"]) for s in report["skills"]] == [
         (f"s{n:02}", "shell.exec:git") for n in range(20)
     ]
     assert [(error["path"], error["message"][:16]) for error in report["errors"]] == [("bad", "SKILL.md, line 2")]
