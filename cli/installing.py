@@ -10,6 +10,7 @@ from ..client import checking, fetching
 from ..client.checking import Checked
 from ..client.fetching import Fetched, Wanted
 from ..client.project import Project
+from ..core.capabilities import Capability
 from ..core.codec import plain
 from ..core.declaration_file import feature_name
 from ..core.protocol import Query
@@ -34,6 +35,9 @@ _FORCE = click.option("--force", is_flag=True, help="Replace local edits, and fo
 @click.option("--fit", is_flag=True, help="Take the newest versions that stay within every declaration.")
 @click.option("--feature", "features", multiple=True, metavar="NAME", help="Turn a feature of the skill on.")
 @click.option("--no-default-features", is_flag=True, help="Leave the skill's default features off.")
+@click.option(
+    "--deny", multiple=True, metavar="CAPABILITY", help="Refuse a closure that needs this, whoever signed it."
+)
 @target_options
 @_FORCE
 def fetch(
@@ -45,6 +49,7 @@ def fetch(
     fit: bool,
     features: tuple[str, ...],
     no_default_features: bool,
+    deny: tuple[str, ...],
     platform: str | None,
     python: str | None,
     force: bool,
@@ -57,7 +62,10 @@ def fetch(
         raise click.UsageError("--root names one whole closure, so it takes one skill and no option that resolves.")
     on, target = tuple(sorted(set(map(feature_name, features)))), target_of(platform, python)
     named = [fetching.parse_spec(spec) for spec in specs]
-    wanted = [Wanted(Query(name, target, within, on, not no_default_features, fit), root) for name, within in named]
+    ceiling = tuple(Capability(name) for names in deny for name in names.split(","))
+    wanted = [
+        Wanted(Query(name, target, within, on, not no_default_features, fit), root, ceiling) for name, within in named
+    ]
     project = Project()
     folder = _install_folder(project, into, agent, [name for name, _ in named])
     with output.connect() as connection:

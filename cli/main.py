@@ -20,9 +20,12 @@ COMMANDS = {
         "fetch": ("installing:fetch", "Verify a skill's closure, install it and lock it"),
         "sync": ("installing:sync", "Install exactly the lock"),
         "verify": ("installing:verify", "Check installed files against the lock, offline"),
+        "export": ("airgap:export", "Write a closure and its evidence to one file"),
         "env": ("environment:env", "Build an environment of exactly the attested packages"),
     },
     "Understand a closure": {
+        "search": ("searching:search", "Find skills by words, capability or package"),
+        "who-uses": ("searching:who_uses", "List who depends on a skill, package or capability"),
         "why": ("explaining:why", "Show what brings in a member or a capability"),
         "diff": ("explaining:diff", "Show the typed difference between two closures"),
         "sbom": ("explaining:sbom", "Print a verified CycloneDX or SPDX inventory"),
@@ -32,9 +35,17 @@ COMMANDS = {
         "publish": ("publishing:publish", "Sign and upload skills, and wait for the decision"),
         "import": ("authoring:import_", "Draft, sign and publish a whole collection"),
         "yank": ("publishing:yank", "Hide a version from new resolutions"),
+        "revoke": ("revoking:revoke", "Refuse every root that holds a version or a signer"),
+        "signer": ("signers:signer", "List, approve and retire a namespace's signers"),
     },
     "Run a registry": {
         "serve": ("serving:serve", "Run the embedded registry"),
+        "web": ("fleet:web", "Run the web processes of a fleet"),
+        "worker": ("fleet:worker", "Run a worker of a fleet"),
+        "scheduler": ("fleet:scheduler", "Run the one scheduler of a fleet"),
+        "policy": ("policy:policy", "Show, try and set the operator's policy"),
+        "admin": ("admin:admin", "Manage users, namespaces, tokens, keys and backups"),
+        "log": ("log:log", "Audit the registry's log"),
     },
 }
 _BY_NAME = {name: entry for section in COMMANDS.values() for name, entry in section.items()}

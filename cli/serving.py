@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from .common import Output, command
 
@@ -29,4 +30,4 @@ def serve(output: Output, data: Path | None, port: int, host: str) -> None:
             f"  trust root  {started.fingerprint}",
         ]
         output.result(started, lines)
-        embedded.serve(settings, host, port)
+        embedded.serve(replace(settings, public_url=settings.public_url or started.url), host, port)

@@ -8,10 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..attest.trust import Trust
+from ..core.capabilities import Capability
+from ..core.ceiling import denied
 from ..core.closure import Member
 from ..core.codec import DIGEST, decode, short
 from ..core.coverage import coverage
-from ..core.decision import Decision, summaries
+from ..core.decision import Decision, refused, summaries
 from ..core.errors import BadInput, VerificationFailed
 from ..core.names import ref_label, skill_name
 from ..core.protocol import EVIDENCE_KINDS, JobStatus, Query
@@ -31,6 +33,8 @@ class Wanted(Struct, frozen=True):
     query: Query
     root: str = ""
     """An admitted root, or its first digits, to take instead of resolving."""
+    deny: tuple[Capability, ...] = ()
+    """The consumer's own ceiling, checked here against the attested needs."""
 
 
 class Signer(Struct, frozen=True):
@@ -110,6 +114,9 @@ def fetch(
     if any(decision.outcome != "admitted" for decision in decisions):
         return [Fetched(decision) for decision in decisions]
     closures = [obtain(connection, item, decision) for item, decision in zip(wanted, decisions, strict=True)]
+    over = [denied(verified.resolved, item.deny, "--deny") for item, verified in zip(wanted, closures, strict=True)]
+    if any(over):
+        return [Fetched(refused(d, refusals) if refusals else d) for d, refusals in zip(decisions, over, strict=True)]
     trust, into_name = connection.trust, project.into_name(into)
     with project.exclusively():
         lock = project.lock()

@@ -6,6 +6,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from .capabilities import Capability
+from .ceiling import overlaps
 from .closure import Closure, Resolved, path_to
 from .errors import BadInput
 from .facts import Need
@@ -33,13 +34,6 @@ def explain(resolved: Resolved, subject: str) -> list[Reason]:
         elif capability and (matching := [need for need in needs if overlaps(capability, need.capability)]):
             reasons.append(_reason(closure, path_to(ref, walked), matching))
     return reasons
-
-
-def overlaps(asked: Capability, need: Capability) -> bool:
-    """Whether `need` can amount to `asked`. A question that names no phase is about every phase."""
-    if need.phase and not asked.phase:
-        need = Capability.of(need.name, need.scope)
-    return asked.covers(need) or need.covers(asked)
 
 
 def _reason(closure: Closure, path: tuple[str, ...], needs: list[Need]) -> Reason:

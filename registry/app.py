@@ -1,6 +1,8 @@
 """Builds the Flask application."""
 
 import logging
+import pkgutil
+from importlib import import_module
 
 from flask import Flask, Response
 from sqlalchemy.exc import OperationalError
@@ -9,7 +11,8 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from ..core.errors import SkillboundError
 from ..core.limits import MIB
 from ..core.protocol import Problem
-from .api import identity, openapi, roots, routing, skills, submissions  # noqa: F401  (importing declares the routes)
+from . import api, dashboard
+from .api import routing
 from .context import Registry, registry
 
 _log = logging.getLogger(__name__)
@@ -19,14 +22,18 @@ def create_app(context: Registry) -> Flask:
     app = Flask("skillbound", static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MIB  # the routes that take uploads raise it once they know the caller
     app.extensions["skillbound"] = context
+    for module in pkgutil.iter_modules(api.__path__):  # importing a module declares its routes
+        import_module(f".{module.name}", api.__name__)
     app.register_blueprint(routing.blueprint)
+    dashboard.install(app)
     app.add_url_rule("/healthz", "healthz", lambda: routing.answer({"status": "ok"}))
     app.register_error_handler(Exception, _handle)
     return app
 
 
 def _handle(error: Exception) -> Response:
-    response = routing.refuse(problem_for(error))
+    problem = problem_for(error)
+    response = dashboard.error_page(problem) or routing.refuse(problem)
     if isinstance(error, HTTPException):
         response.headers.extend(header for header in error.get_headers() if header[0] != "Content-Type")
     return response

@@ -21,6 +21,7 @@ from ..core.errors import BadInput
 from ..store import accounts, jobs
 from ..workers.queue import Queue
 from ..workers.runner import run_job
+from ..workers.schedule import run_schedule
 from ..workers.services import Services
 from ..workers.settings import Settings
 from ..workers.storage import Storage
@@ -86,6 +87,7 @@ def _load(settings: Settings, parent: int) -> Flask:
     storage, queue = Storage(settings), Queue()
     queue.work_in_background(partial(run_job, Services(storage)))
     threading.Thread(target=queue.sweep, args=(storage.database, threading.Event()), daemon=True).start()
+    threading.Thread(target=run_schedule, args=(storage, queue.wake, threading.Event()), daemon=True).start()
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
     return create_app(Registry(storage, queue.wake))
 

@@ -11,6 +11,7 @@ from ..core.access import Actor
 from ..core.codec import decode, encode
 from ..core.decision import Decision
 from ..core.names import label, namespace_of
+from .jobs import Job
 from .namespaces import readable
 from .tables import decisions
 
@@ -21,11 +22,12 @@ class Recorded(Struct, frozen=True):
     decision: Decision
     trigger: Trigger
     dossier: str | None
+    job: int
     actor: str
     created_at: float
 
 
-def add(connection: Connection, decision: Decision, dossier: str | None, trigger: Trigger, actor: str) -> Decision:
+def add(connection: Connection, decision: Decision, dossier: str | None, trigger: Trigger, job: Job) -> Decision:
     """Returns the decision with its number."""
     row = {
         "skill": decision.skill,
@@ -37,7 +39,8 @@ def add(connection: Connection, decision: Decision, dossier: str | None, trigger
         "summary": _summary(decision),
         "document": encode(decision),
         "dossier": dossier,
-        "actor": actor,
+        "job": job.id,
+        "actor": job.actor,
         "created_at": time.time(),
     }
     return replace(decision, id=connection.execute(insert(decisions).returning(decisions.c.id), row).scalar_one())
@@ -64,7 +67,7 @@ def roots_starting(connection: Connection, prefix: str, viewer: Actor) -> list[s
 
 def _recorded(row: Row[Any]) -> Recorded:
     decision = replace(decode(row.document, Decision), id=row.id)
-    return Recorded(decision, row.trigger, row.dossier, row.actor, row.created_at)
+    return Recorded(decision, row.trigger, row.dossier, row.job, row.actor, row.created_at)
 
 
 def _summary(decision: Decision) -> str:

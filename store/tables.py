@@ -149,6 +149,7 @@ decisions = Table(
     required("summary", Text),
     required("document", LargeBinary),
     Column("dossier", Text),
+    required("job", BigInteger),
     required("actor", Text),
     required("created_at", Double, index=True),
     Index(None, "skill", "id"),

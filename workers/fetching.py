@@ -9,6 +9,7 @@ from ..core.errors import BadInput, Indeterminate
 from ..core.names import namespace_of
 from ..core.protocol import Problem, Query, Verdict
 from ..store import decisions, jobs, resolutions
+from ..store.decisions import Trigger
 from ..store.resolutions import Answer
 from .answers import response_for
 from .catalogue import StoredCatalogue
@@ -34,7 +35,7 @@ def answer_query(run: Run) -> None:
         return
     with run.services.database.write() as connection:
         catalogue.confirm(connection)
-        decision = recording.commit(connection, "fetch", _repeated(connection, query, evaluated.decision))
+        decision = recording.commit(connection, _trigger(run), _repeated(connection, query, evaluated.decision))
         _keep(run, connection, query, decision, catalogue, from_upstream=evaluation.asked_upstream)
 
 
@@ -43,8 +44,13 @@ def give_up(run: Run, why: str) -> None:
     decision = Decision("indeterminate", query.skill, message=why, target=query.target)
     with run.services.database.write() as connection:
         repeated = _repeated(connection, query, decision)
-        recorded = repeated or decisions.add(connection, decision, None, "fetch", run.job.actor)
+        recorded = repeated or decisions.add(connection, decision, None, _trigger(run), run.job)
         _keep(run, connection, query, recorded, None, from_upstream=True)
+
+
+def _trigger(run: Run) -> Trigger:
+    """A `recheck` is the same job as a fetch, started by the registry itself."""
+    return "recheck" if run.job.kind == "recheck" else "fetch"
 
 
 def _repeated(connection: Connection, query: Query, decision: Decision) -> Decision | None:
@@ -67,6 +73,6 @@ def _keep(
     from_upstream: bool,
 ) -> None:
     number = result.id if isinstance(result, Decision) else None
-    answer = Answer(*response_for(result), number, from_upstream, run.job.id, awaited=True)
+    answer = Answer(*response_for(result), number, from_upstream, run.job.id, awaited=_trigger(run) == "fetch")
     resolutions.put(connection, query, answer, catalogue.generations if catalogue else ())
     jobs.finish(connection, run.job, Verdict())

@@ -85,7 +85,7 @@ def give_up(run: Run, why: str) -> None:
     claimed = [verify_release(upload.signed)[0] for upload in submission.uploads if upload.signed]
     undecided = [Decision("indeterminate", r.name, r.version, message=why, target=submission.target) for r in claimed]
     with run.services.database.write() as connection:
-        recorded = [decisions.add(connection, decision, None, "publish", run.job.actor) for decision in undecided]
+        recorded = [decisions.add(connection, decision, None, "publish", run.job) for decision in undecided]
         jobs.finish(connection, run.job, Verdict(tuple(recorded)))
 
 

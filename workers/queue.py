@@ -18,7 +18,7 @@ _EMBEDDED_THREADS = 8
 
 class Queue:
     def __init__(self) -> None:
-        self.celery = Celery("skillbound", broker="memory://", set_as_current=False)
+        self.celery = Celery("skillbound", broker="memory://localhost", set_as_current=False)
         self.celery.conf.update(
             broker_transport_options={"polling_interval": 0.01},
             task_ignore_result=True,
@@ -40,6 +40,7 @@ class Queue:
             run(job)
 
         self.celery.task(name=_TASK, shared=False)(work)
+        self.celery.set_default()  # pool threads look their task up in the default application
         worker = self.celery.WorkController(
             pool_cls="threads",
             concurrency=_EMBEDDED_THREADS,

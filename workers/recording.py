@@ -39,7 +39,7 @@ class Recording:
     def commit(self, connection: Connection, trigger: Trigger, same_as: Decision | None = None) -> Decision:
         """`same_as` is a recorded decision that this one only repeats, and that stands in for it."""
         decision = self._evaluated.decision
-        decision = same_as or decisions.add(connection, decision, self._dossier, trigger, self._run.job.actor)
+        decision = same_as or decisions.add(connection, decision, self._dossier, trigger, self._run.job)
         if decision.outcome == "admitted":
             if roots.find(connection, self._root):
                 roots.admitted_again(connection, self._root)

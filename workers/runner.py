@@ -5,16 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from ..core.errors import Indeterminate, SkillboundError
-from ..core.protocol import Problem, Verdict
+from ..core.errors import SkillboundError
 from ..store import jobs
 from ..store.jobs import Job, LeaseLost
-from . import fetching, publishing
+from . import advisories, fetching, publishing, upkeep, watching
 from .catalogue import StateMoved
+from .handlers import Handler, fail
 from .services import Run, Services
 
 _log = logging.getLogger(__name__)
@@ -23,22 +22,14 @@ _MOST_RESTARTS = 20
 _HEARTBEAT = 0.3
 
 
-def _fail(run: Run, error: SkillboundError) -> None:
-    with run.services.database.write() as connection:
-        jobs.finish(connection, run.job, Verdict(problem=Problem.of(error)))
-
-
-class Handler(NamedTuple):
-    """Each function ends by calling `jobs.finish` in the transaction that holds its effects."""
-
-    work: Callable[[Run], None]
-    give_up: Callable[[Run, str], None] = lambda run, why: _fail(run, Indeterminate(why))
-
-
 HANDLERS = {
     "publish": Handler(publishing.publish, publishing.give_up),
     "dry-run": Handler(publishing.dry_run),
     "fetch": Handler(fetching.answer_query, fetching.give_up),
+    "recheck": Handler(fetching.answer_query, fetching.give_up),
+    **watching.HANDLERS,
+    **upkeep.HANDLERS,
+    **advisories.HANDLERS,
 }
 
 
@@ -53,7 +44,7 @@ def run_job(services: Services, number: int) -> None:
         try:
             _until_settled(handler, run)
         except SkillboundError as error:
-            _fail(run, error)
+            fail(run, error)
         except LeaseLost:
             raise
         except Exception:

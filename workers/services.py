@@ -32,7 +32,7 @@ class Services:
             pool=self.pool,
             cache_dir=self.settings.data / "cache",
         )
-        self.authority = Authority.open(self.settings.data / "keys", datetime.now(UTC))
+        self.authority = Authority.open(self.settings.keys, datetime.now(UTC))
         self._announce()
 
     def close(self) -> None:

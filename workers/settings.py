@@ -23,13 +23,22 @@ class Settings(Struct, frozen=True):
     npm_registry: str | None
     upstream_ttl: float
     job_lease: float
+    keys: Path
+    """The folder of the attestation keys, which only workers open."""
+    public_url: str | None
+    """Where users reach the registry, for links that leave it."""
+    variables: "Variables"
+    """For features that read and check settings of their own when they start."""
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> "Settings":
         variables = Variables(environment)
         own = Target.of_machine(platform.system(), platform.machine(), f"3.{sys.version_info.minor}")
         return cls(
-            data=Path(variables.text("DATA") or "skillbound-data").absolute(),
+            data=(data := Path(variables.text("DATA") or "skillbound-data").absolute()),
+            keys=Path(variables.text("KEYS") or data / "keys").absolute(),
+            public_url=(variables.url("PUBLIC_URL") or "").rstrip("/") or None,
+            variables=variables,
             limits=Limits.from_environment(environment),
             target=Target(variables.text("PLATFORM") or own.platform, variables.text("PYTHON") or own.python),
             public_read=variables.flag("PUBLIC_READ"),

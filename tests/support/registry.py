@@ -4,12 +4,15 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 import httpx
+
+from support import forked
 
 SKILLBOUND = [sys.executable, "-m", "skillbound"]
 _numbers = count(1)
@@ -36,15 +39,13 @@ class Server:
         self.stop()
 
     def start(self):
-        command = [*SKILLBOUND, "serve", "--data", str(self.data), "--port", str(self.port), "--json"]
-        with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                command, stdout=subprocess.PIPE, stderr=log, text=True, env=clean_environment(**self.settings)
-            )
-        lines = []
-        while (line := self.process.stdout.readline()) and line != "}\n":
-            lines.append(line)
-        started = json.loads("".join(lines) + "}")
+        announced = self.log.with_name("started.json")
+        announced.write_text("")
+        arguments = ["serve", "--data", str(self.data), "--port", str(self.port), "--json"]
+        environment = clean_environment(**self.settings)
+        self.process = forked.start(arguments, environment, self.log.parent, os.devnull, announced, self.log)
+        eventually(lambda: announced.read_text().endswith("\n}\n") or not self.process.is_alive(), "serve to start")
+        started = json.loads(announced.read_text())
         assert "url" in started, started
         self.url, self.sign_in, self.fingerprint = started["url"], started["sign_in"], started["fingerprint"]
         self.port = int(self.url.rpartition(":")[2])
@@ -57,8 +58,7 @@ class Server:
     def stop(self, *, kill=False):
         self.http.close()
         self.process.kill() if kill else self.process.terminate()
-        self.process.wait(30)
-        self.process.stdout.close()
+        self.process.join(30)
         eventually(lambda: not self._is_up(), "the registry to release its port")
 
     def _is_up(self):
@@ -113,20 +113,14 @@ class User:
         self.project.mkdir(parents=True)
         self.server = server
         login = {"REGISTRY": server.url, "TOKEN": token or server.token} if server else {}
-        self.settings = {"HOME": self.home, **login, **settings}
+        self.settings = {"HOME": self.home, "TIMEOUT": 120, **login, **settings}
 
-    def __call__(self, *arguments, expect=0, input="", cwd=None, **settings):
-        """Fails unless the exit code is `expect`; None takes any."""
-        done = subprocess.run(
-            [*SKILLBOUND, *map(str, arguments)],
-            cwd=cwd or self.project,
-            env=clean_environment(**(self.settings | settings)),
-            input=input,
-            capture_output=True,
-            text=True,
-            timeout=600,
+    def __call__(self, *arguments, expect=0, input="", cwd=None, fresh=False, **settings):
+        """Fails unless the exit code is `expect`; None takes any. `fresh` starts a new interpreter, not a fork."""
+        run = _run_fresh if fresh else _run_forked
+        result = run(
+            list(map(str, arguments)), clean_environment(**(self.settings | settings)), cwd or self.project, input
         )
-        result = Result(done.returncode, done.stdout, done.stderr)
         assert "Traceback" not in result.text, result.text
         assert "failed unexpectedly" not in result.text, result.text
         assert expect in (None, result.code), f"exit {result.code}\n{result.text}"
@@ -155,6 +149,24 @@ class User:
             raise result.problem.error()
         assert expect in (None, result.decision.outcome), result.decision
         return result.decision
+
+
+def _run_fresh(arguments, environment, cwd, given):
+    done = subprocess.run(
+        [*SKILLBOUND, *arguments], cwd=cwd, env=environment, input=given, capture_output=True, text=True, timeout=300
+    )
+    return Result(done.returncode, done.stdout, done.stderr)
+
+
+def _run_forked(arguments, environment, cwd, given):
+    with tempfile.TemporaryDirectory() as scratch:
+        stdin, stdout, stderr = (Path(scratch, name) for name in ("stdin", "stdout", "stderr"))
+        stdin.write_text(given)
+        process = forked.start(arguments, environment, cwd, stdin, stdout, stderr)
+        process.join(300)
+        process.kill()
+        process.join()
+        return Result(process.exitcode, stdout.read_text(), stderr.read_text())
 
 
 def write_skill(folder, name, version="1.0.0", toml="", files=None):
