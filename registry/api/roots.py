@@ -11,7 +11,7 @@ from ...core.diff import Diff, diff
 from ...core.dossier import Dossier
 from ...core.errors import NotFound
 from ...core.protocol import EVIDENCE_KINDS
-from ...store import namespaces, roots
+from ...store import namespaces, roots, usage
 from ..auth import reader
 from ..closures import admitted_root, dossier_of
 from ..context import registry
@@ -37,9 +37,12 @@ def get_root(root: str) -> Response:
 def get_evidence(root: str, kind: str) -> Response:
     """A Sigstore bundle of an admitted root: `attestation`, `cyclonedx` or `spdx`."""
     with registry().database.read() as connection:
-        stored = admitted_root(connection, reader(connection), root)
+        stored = admitted_root(connection, actor := reader(connection), root)
     if kind not in EVIDENCE_KINDS:
         raise NotFound(f"The kinds of evidence are {', '.join(EVIDENCE_KINDS)}.")
+    if kind == "attestation":  # every verifying client takes it, so this is what counts as a fetch
+        with registry().database.write() as connection:
+            usage.note_fetch(connection, stored.root, actor.name)
     return send_blob(getattr(stored, kind), BUNDLE)
 
 

@@ -103,6 +103,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_users")),
     )
     op.create_table(
+        "gains",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("decision", sa.BigInteger(), nullable=False),
+        sa.Column("skill", sa.Text(), nullable=False),
+        sa.Column("namespace", sa.Text(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("capability", sa.Text(), nullable=False),
+        sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("line", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["decision"], ["decisions.id"], name=op.f("fk_gains_decision")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_gains")),
+    )
+    op.create_table(
         "memberships",
         sa.Column("user", sa.Text(), nullable=False),
         sa.Column("namespace", sa.Text(), nullable=False),
@@ -179,6 +193,15 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_tokens_user"), "tokens", ["user"], unique=False)
     op.create_table(
+        "fetches",
+        sa.Column("root", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("count", sa.BigInteger(), nullable=False),
+        sa.Column("last_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["root"], ["roots.root"], name=op.f("fk_fetches_root")),
+        sa.PrimaryKeyConstraint("root", "actor", name=op.f("pk_fetches")),
+    )
+    op.create_table(
         "releases",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("skill", sa.Text(), nullable=False),
@@ -222,3 +245,13 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_root_members_member_version"), "root_members", ["member", "version"], unique=False)
     op.create_index(op.f("ix_root_members_root_digest"), "root_members", ["root", "digest"], unique=False)
+    op.create_table(
+        "root_needs",
+        sa.Column("root", sa.Text(), nullable=False),
+        sa.Column("member", sa.Text(), nullable=False),
+        sa.Column("capability", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["root"], ["roots.root"], name=op.f("fk_root_needs_root")),
+        sa.PrimaryKeyConstraint("root", "member", "capability", name=op.f("pk_root_needs")),
+    )
+    op.create_index(op.f("ix_root_needs_name_root"), "root_needs", ["name", "root"], unique=False)
