@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -33,7 +34,7 @@ _EGG = re.compile(r"[#&]egg=([A-Za-z0-9][\w.-]*)")
 _WORD = re.compile(r"[\w@][\w@./-]*")
 
 
-class Found(Struct, frozen=True):
+class Found(Struct, frozen=True, dict=True):
     dependency: Dependency
     file: str
     line: int
@@ -44,7 +45,7 @@ class Found(Struct, frozen=True):
     development: bool = False
     """True for a package listed for development or as optional, which counts only if a script imports it."""
 
-    @property
+    @cached_property
     def id(self) -> str:
         if isinstance(self.dependency, SkillDependency | PypiDependency | NpmDependency):
             return self.dependency.id

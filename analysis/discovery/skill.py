@@ -70,6 +70,8 @@ def discover(files: Files, facts: SkillFacts, limits: Limits, folder: Path | Non
         *read_models(files, facts),
         *read_services(files, facts),
     ]
+    if folder and frontmatter.name not in ("", folder.resolve().name):
+        clues.append(Lint("name-folder", f'The name "{excerpt(frontmatter.name)}" differs from that of its folder.'))
     imports = [found for found in facts.imports if not is_prose(found.file)]
     found, unusable, unexplained = _with_imports(_once(_only(Found, clues)), _only(Unusable, clues), imports, files)
     siblings = {sibling.folder: sibling for sibling in reversed(_only(Sibling, clues))}

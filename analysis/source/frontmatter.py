@@ -46,6 +46,8 @@ def read_frontmatter(files: Files, limits: Limits) -> Frontmatter:
     """Raises `BadInput` when there is no SKILL.md, or with the line when its YAML is broken."""
     path = instructions_path(files)
     text, lints = _decode(files[path].data, path)
+    if not text.strip():
+        raise BadInput(f"{path} is empty.")
     if not (opening := _OPENING.match(text)):
         missing = Lint("no-frontmatter", f"{path} has no frontmatter, so it gives agents no name or description.")
         return Frontmatter(path, body=text, lints=(*lints, missing))

@@ -100,19 +100,24 @@ def _walk(folder: str, prefix: str, limits: Limits) -> Iterator[Entry]:
     limits.check("depth", prefix.count("/"), f'The folder depth of "{excerpt(prefix, 80)}"')
     with os.scandir(folder) as listing:
         for item in listing:
-            path, status = prefix + unicodedata.normalize("NFC", item.name), item.stat(follow_symlinks=False)
+            path, status = prefix + _as_typed(item.name), item.stat(follow_symlinks=False)
             if stat.S_ISDIR(status.st_mode):
                 yield Entry(path, "folder")
                 if not is_clutter(item.name):
                     yield from _walk(item.path, f"{path}/", limits)
             elif stat.S_ISLNK(status.st_mode):
                 target = os.path.relpath(os.path.realpath(item.path), folder).replace(os.sep, "/")
-                yield Entry(path, "link", target=unicodedata.normalize("NFC", target))
+                yield Entry(path, "link", target=_as_typed(target))
             else:
                 executable = bool(status.st_mode & stat.S_IXUSR)
                 regular = stat.S_ISREG(status.st_mode)
                 read = partial(_read_file, item.path)
                 yield Entry(path, "file" if regular else "special", status.st_size, executable, read=read)
+
+
+def _as_typed(name: str) -> str:
+    """The same on every machine, whatever its locale and however its file system composes accents."""
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="surrogateescape"))
 
 
 def _read_file(path: str, most: int) -> bytes:

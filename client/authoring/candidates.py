@@ -72,7 +72,7 @@ def candidate(remote: Remote, skill: Survey, namespace: str, renamed: Mapping[st
     same_files = bool(earlier and _holds(earlier, skill.files)) and not is_ahead(stated, latest, used)
     if not same_files and not is_ahead(stated, latest, used):
         for old in versions:
-            if old.yanked is not None and _holds(old, skill.files) and not shipped:
+            if old.yanked is not None and _holds(old, skill.files, as_shipped=bool(shipped)):
                 raise Conflict(f"These very files were yanked as {name} {old.version}; change them, or undo the yank.")
     version = next_version(stated, latest, used)
     if shipped:
@@ -92,14 +92,16 @@ def _own_declaration(data: bytes, version: str, renamed: Mapping[str, str], *, p
     declaration = parse_declaration(data)
     if not packages and (declaration.pypi or declaration.npm or any(t.pypi or t.npm for t in declaration.tools)):
         raise BadInput(f"Its {DECLARATION_FILE} declares packages, and --no-packages asks no index.")
-    text = re.sub(r"[\w.-]++/[\w.-]++", lambda name: renamed.get(name[0].lower(), name[0]), declaration.text)
+    text = re.sub(r"(?<![\w.-])[\w.-]++/[\w.-]++", lambda name: renamed.get(name[0].lower(), name[0]), declaration.text)
     if version != declaration.version:
         text = with_version(text, version)
     return data if text == declaration.text else text.encode()
 
 
-def _holds(published: VersionInfo, files: Files) -> bool:
-    """Whether that version has these files, whatever became of the declaration among them."""
+def _holds(published: VersionInfo, files: Files, *, as_shipped: bool = False) -> bool:
+    """Whether that version has these files. Only with `as_shipped` must its declaration be theirs too."""
+    if as_shipped:
+        return published.tree == tree_digest(entries_of(files))
     shipped = files.get(DECLARATION_FILE)
     declaration = File(published.declaration.encode(), bool(shipped and shipped.executable))
     return published.tree in (tree_digest(entries_of(f)) for f in (files, {**files, DECLARATION_FILE: declaration}))

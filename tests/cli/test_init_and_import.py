@@ -151,6 +151,20 @@ def test_importing_again_publishes_only_what_changed_after_showing_its_gain(user
     assert (top.version, top.grants) == ("0.1.1", {f"skill:{ns}/base": ("env.read:TOKEN", "shell.exec:acmectl")})
 
 
+def test_import_gives_up_only_the_package_or_pin_that_cannot_be_had_and_stays_settled(user, ns):
+    stale = {"a/requirements.txt": "pillow", "a/uv.lock": '[[package]]\nname = "pillow"\nversion = "0.5"\n'}
+    on_disk(user.project, linking("a", "b") | linking("b", "c") | linking("c", "b") | stale)
+    on_disk(user.project, {"c/requirements.txt": "absent"})
+    skills = run_import(user, ns)
+    assert {name: skill["dependencies"] for name, skill in skills.items()} == {
+        "a": ["pypi:pillow", f"skill:{ns}/b"],
+        "b": [f"skill:{ns}/c"],
+        "c": [f"skill:{ns}/b"],
+    }
+    assert ("not pinned" in skills["a"]["notes"][0], "pypi:absent" in skills["c"]["notes"][0]) == (True, True)
+    assert set(outcomes(run_import(user, ns)).values()) == {"unchanged 0.1.0"}
+
+
 def test_yanked_content_does_not_come_back_under_a_new_number(user, ns):
     on_disk(user.project, linking("a"))
     run_import(user, ns)

@@ -41,3 +41,8 @@ def test_a_gate_does_not_pass_what_it_could_not_read(user):
 
 def test_a_path_with_no_skill_is_bad_input(user):
     assert "no SKILL.md" in user("scan", ".", expect=1).stderr
+
+
+def test_a_name_that_differs_from_its_folder_is_a_lint(user):
+    [skill] = user("scan", on_disk(user.project / "folder", {"SKILL.md": skill_md("other")}), "--json").json["skills"]
+    assert (skill["name"], [lint["code"] for lint in skill["lints"]]) == ("other", ["name-folder"])

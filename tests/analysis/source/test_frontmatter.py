@@ -103,9 +103,11 @@ def test_broken_yaml_names_its_line(text, line):
         yaml(text)
 
 
-def test_missing_file_and_unclosed_frontmatter_are_refused():
+def test_missing_empty_and_unclosed_files_are_refused():
     with pytest.raises(BadInput, match=r"no SKILL\.md"):
         read(CLEAN, "README.md")
+    with pytest.raises(BadInput, match="is empty"):
+        read("")
     with pytest.raises(BadInput, match="never closed"):
         read("---\nname: demo\n")
 
