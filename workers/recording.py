@@ -14,7 +14,7 @@ from ..attest.trust import timestamp
 from ..core.codec import decode, encode
 from ..core.decision import Decision
 from ..core.names import label
-from ..store import decisions, roots
+from ..store import decisions, roots, usage
 from ..store.decisions import Trigger
 from ..store.log import SqlLog
 from .evaluation import Evaluated
@@ -38,8 +38,9 @@ class Recording:
 
     def commit(self, connection: Connection, trigger: Trigger, same_as: Decision | None = None) -> Decision:
         """`same_as` is a recorded decision that this one only repeats, and that stands in for it."""
-        decision = self._evaluated.decision
-        decision = same_as or decisions.add(connection, decision, self._dossier, trigger, self._run.job)
+        decision = same_as or decisions.add(connection, self._evaluated.decision, self._dossier, trigger, self._run.job)
+        if same_as is None:
+            usage.note_gains(connection, decision)
         if decision.outcome == "admitted":
             if roots.find(connection, self._root):
                 roots.admitted_again(connection, self._root)
@@ -67,3 +68,4 @@ class Recording:
         kept = {skill.ref: self._evaluated.catalogue.release(skill.ref).archive for skill in closure.of_kind("skill")}
         kept |= {member.ref: member.digest for member in closure.members if member.artifact and member.digest}
         roots.add(connection, self._root, closure, decision, {"dossier": self._dossier, **blobs}, kept)
+        usage.index_root(connection, self._root, self._evaluated.dossier)
