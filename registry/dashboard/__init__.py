@@ -1,14 +1,94 @@
-"""The dashboard: server-rendered pages behind sign-in."""
+"""The dashboard: server-rendered pages behind sign-in. Importing a module of this package declares its pages."""
 
-from flask import Flask, Response
+import hashlib
+import pkgutil
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from urllib.parse import urlencode
 
+from flask import Flask, Response, request, send_from_directory
+from jinja2 import FileSystemLoader
+
+from ... import __version__, templates
 from ...core.protocol import Problem
+from ..context import registry
+from . import sessions
+from .formats import FILTERS
+from .frame import AUDIENCES, Entry, blueprint, entries_for, page, redirect, render, this_page
+
+_TEMPLATES = Path(templates.__file__).parent
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
 
 
 def install(app: Flask) -> None:
-    """Adds the pages."""
+    for module in pkgutil.iter_modules(__path__):
+        import_module(f".{module.name}", __name__)
+    app.register_blueprint(blueprint)
+    jinja = app.jinja_env
+    jinja.loader, jinja.trim_blocks, jinja.lstrip_blocks = FileSystemLoader(_TEMPLATES), True, True
+    jinja.filters.update(FILTERS)
+    jinja.globals.update(
+        actor=sessions.actor,
+        is_signed_in=sessions.is_signed_in,
+        csrf_token=sessions.csrf_token,
+        take_flash=sessions.take_flash,
+        navigation=_navigation,
+        this_page=this_page,
+        asset=_asset,
+        product_version=__version__,
+    )
 
 
 def error_page(problem: Problem) -> Response | None:
     """The problem as a page, if the request was for one."""
+    lost_browser = not request.endpoint and "text/html" in request.headers.get("Accept", "")
+    if request.blueprint == blueprint.name or (lost_browser and not request.path.startswith("/api/")):
+        return _protect(render("error.html", problem.status, problem=problem))
     return None
+
+
+@page("/static/<name>", audience="anyone")
+def static_file(name: str) -> Response:
+    return send_from_directory(_TEMPLATES / "static", name, max_age=365 * 86400)
+
+
+@blueprint.before_request
+def _guard() -> Response | None:
+    audience, is_safe = AUDIENCES.get(request.endpoint or "", "user"), request.method in ("GET", "HEAD", "OPTIONS")
+    is_open = audience == "anyone" or (audience == "reader" and registry().settings.public_read)
+    if not is_open and not sessions.is_signed_in():
+        wanted = this_page() if is_safe else "/"
+        return redirect("/sign-in" if wanted == "/" else f"/sign-in?{urlencode({'next': wanted})}")
+    if not is_safe:
+        sessions.check_csrf()
+    return None
+
+
+@blueprint.after_request
+def _protect(response: Response) -> Response:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    if sessions.is_https():
+        response.headers.setdefault("Strict-Transport-Security", "max-age=31536000")
+    return response
+
+
+def _navigation() -> list[Entry]:
+    signed_in = sessions.is_signed_in()
+    return entries_for(sessions.actor(), signed_in=signed_in) if signed_in or registry().settings.public_read else []
+
+
+@cache
+def _asset(name: str) -> str:
+    """The address changes with the file, so browsers may keep it for good."""
+    return f"/static/{name}?v={hashlib.sha256((_TEMPLATES / 'static' / name).read_bytes()).hexdigest()[:10]}"
