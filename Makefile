@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := __init__.py __main__.py py.typed analysis attest cli client core registry resolve schemas store templates workers
 
-.PHONY: demo test lint format pins view
+.PHONY: demo test lint format pins schemas view
 
 demo: .venv/ready
 	$(BIN)/skillbound demo $(ARGS)
@@ -24,6 +24,9 @@ format: .venv/ready
 pins:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate \
 		pyproject.toml --output-file requirements-dev.txt
+
+schemas: .venv/ready
+	$(BIN)/python tests/project/test_schemas.py
 
 # The repository root is the package, so mypy and import-linter read it through a folder of links.
 view:

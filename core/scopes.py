@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Callable
+from itertools import takewhile
 from typing import NamedTuple
 
 from .errors import BadInput
@@ -19,6 +20,8 @@ class ScopeKind(NamedTuple):
     normalise: Callable[[str], str]
     """The canonical spelling, or "" for a scope that means everything. Raises `BadInput`."""
     covers: Callable[[str, str], bool]
+    may_meet: Callable[[str, str], bool]
+    """False only if nothing lies within both scopes."""
 
 
 def wildcard_covers(pattern: str, text: str) -> bool:
@@ -147,10 +150,45 @@ def _tool_covers(pattern: str, other: str) -> bool:
     return wildcard_covers(server, other_server) and wildcard_covers(tool or "*", other_tool or "*")
 
 
-PATH = ScopeKind(normalise_path, path_covers)
-LOCATION = ScopeKind(normalise_path, _location_covers)
-HOST = ScopeKind(_normalise_host, _host_covers)
-PROGRAM = ScopeKind(_normalise_program, _program_covers)
-NAME = ScopeKind(_normalise_name, wildcard_covers)
-TOOL = ScopeKind(_normalise_tool, _tool_covers)
-MEMBER = ScopeKind(member_id, str.__eq__)
+def _wildcards_meet(one: str, other: str) -> bool:
+    if "*" not in one or "*" not in other:
+        return wildcard_covers(one, other) or wildcard_covers(other, one)
+    heads = zip(one.partition("*")[0], other.partition("*")[0], strict=False)
+    tails = zip(one.rpartition("*")[2][::-1], other.rpartition("*")[2][::-1], strict=False)
+    return all(a == b for a, b in (*heads, *tails))
+
+
+def _paths_meet(one: str, other: str) -> bool:
+    if "*" not in one or "*" not in other:
+        return path_covers(one, other) or path_covers(other, one)
+    (anchor, names), (other_anchor, other_names) = _split_path(one), _split_path(other)
+    leading = takewhile(lambda pair: "**" not in pair, zip(names, other_names, strict=False))
+    return anchor == other_anchor and all(_wildcards_meet(*pair) for pair in leading)
+
+
+def _locations_meet(one: str, other: str) -> bool:
+    return _paths_meet(one.removesuffix("/") + "/**", other.removesuffix("/") + "/**")
+
+
+def _hosts_meet(one: str, other: str) -> bool:
+    a, b = _HOST_AND_PORT.fullmatch(one), _HOST_AND_PORT.fullmatch(other)
+    return bool(a and b and (a[2] == b[2] or None in (a[2], b[2])) and _wildcards_meet(a[1], b[1]))
+
+
+def _programs_meet(one: str, other: str) -> bool:
+    """By the program's own name: a ban on `curl` is about `./curl` too."""
+    return _wildcards_meet(one.rpartition("/")[2], other.rpartition("/")[2]) or "**" in one + other
+
+
+def _tools_meet(one: str, other: str) -> bool:
+    (server, _, tool), (other_server, _, other_tool) = one.partition("/"), other.partition("/")
+    return _wildcards_meet(server, other_server) and _wildcards_meet(tool or "*", other_tool or "*")
+
+
+PATH = ScopeKind(normalise_path, path_covers, _paths_meet)
+LOCATION = ScopeKind(normalise_path, _location_covers, _locations_meet)
+HOST = ScopeKind(_normalise_host, _host_covers, _hosts_meet)
+PROGRAM = ScopeKind(_normalise_program, _program_covers, _programs_meet)
+NAME = ScopeKind(_normalise_name, wildcard_covers, _wildcards_meet)
+TOOL = ScopeKind(_normalise_tool, _tool_covers, _tools_meet)
+MEMBER = ScopeKind(member_id, str.__eq__, str.__eq__)

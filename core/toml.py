@@ -10,7 +10,13 @@ from .text import excerpt
 
 T = TypeVar("T")
 _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)")
-_TYPOGRAPHY = {"“": "a curly quote", "”": "a curly quote", "‘": "a curly quote", "\xa0": "a no-break space"}
+_TYPOGRAPHY = {
+    "“": "a curly quote",
+    "”": "a curly quote",
+    "‘": "a curly quote",
+    "\xa0": "a no-break space",
+    "```": "a Markdown fence",
+}
 
 
 class Table:
