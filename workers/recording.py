@@ -14,7 +14,7 @@ from ..attest.trust import timestamp
 from ..core.codec import decode, encode
 from ..core.decision import Decision
 from ..core.names import label
-from ..store import decisions, roots, usage
+from ..store import decisions, roots, terms, usage
 from ..store.decisions import Trigger
 from ..store.log import SqlLog
 from .evaluation import Evaluated
@@ -69,3 +69,4 @@ class Recording:
         kept |= {member.ref: member.digest for member in closure.members if member.artifact and member.digest}
         roots.add(connection, self._root, closure, decision, {"dossier": self._dossier, **blobs}, kept)
         usage.index_root(connection, self._root, self._evaluated.dossier)
+        terms.index_root(connection, self._root)
