@@ -21,6 +21,7 @@ from ..core.errors import BadInput, Indeterminate
 from ..core.facts import Ecosystem
 from ..core.limits import Limits
 from ..core.text import excerpt
+from ..store.outages import Outage
 from . import index_config
 from .demand import Shelf
 from .index_config import Index
@@ -192,7 +193,7 @@ class Upstream:
         try:
             stored = transport.get(url, what, save, artifact=True)
         except OSError as cause:
-            raise Indeterminate(f"The registry could not store {what}: {cause.strerror or 'I/O error'}.") from None
+            raise Outage(f"The registry could not store {what}: {cause.strerror or 'I/O error'}.") from None
         if stored is None:
             raise transport.failure(f"lists {what} but does not have it")
         return stored

@@ -14,7 +14,7 @@ from ..core.protocol import SkillInfo, VersionInfo
 from ..core.text import decode_text
 from ..core.tree import DECLARATION_FILE
 from ..core.versions import semver_key
-from . import resolutions
+from . import resolutions, terms
 from .database import batches, upsert
 from .tables import namespaces, releases, skills
 
@@ -124,4 +124,5 @@ def changed(connection: Connection, skill: str) -> None:
     values = {"latest": newest.version, "description": newest.description} if newest else {"latest": None}
     advance = update(skills).where(skills.c.name == skill).values(generation=skills.c.generation + 1)
     connection.execute(advance.values(updated_at=time.time(), **values))
+    terms.index_words(connection, skill)
     resolutions.outdate(connection, skill)

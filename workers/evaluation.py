@@ -19,6 +19,7 @@ from ..resolve.resolver import Resolver
 from ..store import roots
 from . import screening
 from .catalogue import StoredCatalogue
+from .lanes import rationed
 from .services import Run
 
 _EARLIER_ROOTS_TRIED = 20
@@ -38,7 +39,7 @@ class Evaluation:
         """Whether the answer rests on package listings, which change without the registry's knowing."""
         run.progress(f"resolving {query.skill}")
         ecosystems: list[Ecosystem] = [
-            partial(resolve, upstream=run.services.upstream, progress=run.progress)
+            rationed(partial(resolve, upstream=run.services.upstream, progress=run.progress))
             for resolve in (resolve_pypi, resolve_npm)
         ]
         self._resolver = Resolver(query, catalogue, ecosystems, run.services.limits)

@@ -119,7 +119,14 @@ def _run_uv(relay: Relay, scratch: str, seconds: int) -> subprocess.CompletedPro
         "UV_NO_WRAP": "1",
     }
     return subprocess.run(
-        command, cwd=scratch, env=environment, input="", capture_output=True, encoding="utf-8", timeout=seconds
+        command,
+        cwd=scratch,
+        env=environment,
+        input="",
+        capture_output=True,
+        encoding="utf-8",
+        timeout=seconds,
+        start_new_session=True,
     )
 
 

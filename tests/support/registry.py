@@ -45,15 +45,16 @@ class Server:
         environment = clean_environment(**self.settings)
         self.process = forked.start(arguments, environment, self.log.parent, os.devnull, announced, self.log)
         eventually(lambda: announced.read_text().endswith("\n}\n") or not self.process.is_alive(), "serve to start")
-        started = json.loads(announced.read_text())
-        assert "url" in started, started
+        started = json.loads(announced.read_text() or "{}")
+        assert "url" in started, f"{started}\n{self.log.read_text()}"
         self.url, self.sign_in, self.fingerprint = started["url"], started["sign_in"], started["fingerprint"]
         self.port = int(self.url.rpartition(":")[2])
         self.token = (self.data / "admin-token").read_text().strip()
         self.http = httpx.Client(
             base_url=self.url, headers={"Authorization": f"Bearer {self.token}"}, timeout=60, trust_env=False
         )
-        eventually(self._is_up, "the registry to answer")
+        eventually(lambda: self._is_up() or not self.process.is_alive(), "the registry to answer")
+        assert self.process.is_alive(), self.log.read_text()
 
     def stop(self, *, kill=False):
         self.http.close()
