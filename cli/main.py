@@ -28,6 +28,7 @@ COMMANDS = {
         "who-uses": ("searching:who_uses", "List who depends on a skill, package or capability"),
         "why": ("explaining:why", "Show what brings in a member or a capability"),
         "diff": ("explaining:diff", "Show the typed difference between two closures"),
+        "provenance": ("provenance:provenance", "Write a closure's in-toto layout and links"),
         "sbom": ("explaining:sbom", "Print a verified CycloneDX or SPDX inventory"),
     },
     "Publish skills": {
@@ -37,6 +38,9 @@ COMMANDS = {
         "yank": ("publishing:yank", "Hide a version from new resolutions"),
         "revoke": ("revoking:revoke", "Refuse every root that holds a version or a signer"),
         "signer": ("signers:signer", "List, approve and retire a namespace's signers"),
+    },
+    "Hold a skill to its closure": {
+        "grant": ("grants:grant", "Issue grants, and prepare and commit effects under them"),
     },
     "Run a registry": {
         "serve": ("serving:serve", "Run the embedded registry"),

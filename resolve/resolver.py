@@ -39,8 +39,8 @@ class Resolver:
     def fitting(self, screen: Screen, known_good: Closure | None) -> Dossier | None:
         """The newest closure with no excess and no refusal: each one that has any teaches the solver a clause.
 
-        A package is moved back only if `known_good` holds an older version of it. Without that sign
-        that a release is to blame, the search would download the package's whole history.
+        A package is moved back only if it is revoked, or `known_good` holds an older version of it. Without such a
+        sign that a release is to blame, the search would download the package's whole history.
         """
         attempts = iter(range(self._limits.fit_attempts))
         for _ in range(self._limits.fit_attempts * _SKILL_ROUNDS_PER_ATTEMPT):
@@ -73,7 +73,8 @@ class Resolver:
                 return None, [tuple(ref for path in faults for ref in path)]
             if not (faults := _faults(dossier, screen)):
                 return dossier, []
-            culprits = {path: _culprit(path, known_good) for path in faults}
+            revoked = {r.member for r in screen(dossier) if r.code == "revoked" and kind_of(r.member) != "skill"}
+            culprits = {path: path[-1] if path[-1] in revoked else _culprit(path, known_good) for path in faults}
             if not any(culprits.values()):
                 return None, faults
             for member, version in map(split_ref, set(filter(None, culprits.values()))):

@@ -12,6 +12,7 @@ from ...core.dossier import Dossier
 from ...core.errors import NotFound
 from ...core.protocol import EVIDENCE_KINDS
 from ...store import namespaces, roots, usage
+from ...workers import announced, revocation_screen
 from ..auth import reader
 from ..closures import admitted_root, dossier_of
 from ..context import registry
@@ -38,6 +39,7 @@ def get_evidence(root: str, kind: str) -> Response:
     """A Sigstore bundle of an admitted root: `attestation`, `cyclonedx` or `spdx`."""
     with registry().database.read() as connection:
         stored = admitted_root(connection, actor := reader(connection), root)
+        announced.check_attested(connection, stored.root)
     if kind not in EVIDENCE_KINDS:
         raise NotFound(f"The kinds of evidence are {', '.join(EVIDENCE_KINDS)}.")
     if kind == "attestation":  # every verifying client takes it, so this is what counts as a fetch
@@ -54,6 +56,7 @@ def get_artifact(root: str, digest: str) -> Response:
         found = DIGEST.fullmatch(root) and DIGEST.fullmatch(digest) and roots.artifact(connection, root, digest)
         if not found or not namespaces.can_read(connection, actor, found[0]):
             raise NotFound("No admitted root of that name holds that artifact.")
+        revocation_screen.check_stands(connection, root)
     return send_blob(found[1], "application/octet-stream")
 
 

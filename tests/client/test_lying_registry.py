@@ -134,7 +134,7 @@ def test_forged_declaration_under_the_publishers_signature(liar, refused):
         return replace(admission, releases=admission.releases | {TOP: replace(signed, envelope=envelope)})
 
     liar.lies[ATTESTATION] = resigned(liar, forge)
-    assert "signature does not match" in refused()
+    assert "does not match its signature" in refused()
 
 
 def test_forged_declaration_under_another_key(liar, refused):

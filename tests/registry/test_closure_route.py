@@ -42,7 +42,10 @@ def test_upload_that_is_not_what_was_signed_is_refused(ns, server):
     declaration = f'name = "{ns}/a"\nversion = "1.0.0"\n'.encode()
     files = {"SKILL.md": File(b"---\nname: a\ndescription: A.\n---\n"), "skillbound.toml": File(declaration)}
     signed = sign_release(
-        Release(f"{ns}/a", "1.0.0", tree_digest(entries_of(files)), declaration), PublisherKey.generate()
+        Release(
+            f"{ns}/a", "1.0.0", tree_digest(entries_of(files)), declaration, registry=server.fingerprint, nonce="1"
+        ),
+        PublisherKey.generate(),
     )
     parts = {"release": encode(signed), "archive": pack(files | {"extra.md": File(b"")})}
     job = server.http.post("/api/v1/publications", files=parts).headers["Location"]
