@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,19 +17,23 @@ from ..core.protocol import Problem, Reason, SkillInfo
 from ..core.versions import skill_version
 from . import decisions
 from .common import EXIT_CODES, Output, command, styled, target_of, target_options, worst
+from .signing_options import signing_of, signing_options
 
 
 @command()
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--no-wait", is_flag=True, help="Return once the registry has accepted the upload.")
+@signing_options
 @target_options
-def publish(output: Output, paths: tuple[Path, ...], no_wait: bool, platform: str | None, python: str | None) -> int:
-    """Sign skills with your key, upload them, and wait for the decisions.
+def publish(
+    output: Output, paths: tuple[Path, ...], no_wait: bool, platform: str | None, python: str | None, **signing: Any
+) -> int:
+    """Sign skills with your key or through Sigstore, upload them, and wait for the decisions.
 
     Each path is a skill's folder or archive. They go in dependency order, each cycle together, and one that fails
     does not stop the rest.
     """
-    drafts, codes = [], []
+    drafts, codes, how = [], [], signing_of(**signing)
     documents: list[dict[str, object]] = []
     with output.connect() as connection:
         for path in dict.fromkeys(paths):
@@ -40,7 +45,9 @@ def publish(output: Output, paths: tuple[Path, ...], no_wait: bool, platform: st
                 output.notice(styled(("error:", "red"), f" {path}: {error}"))
                 documents.append({"path": str(path), "error": _error(Problem.of(error))})
                 codes.append(error.exit_code)
-        for result in publishing.publish(connection, drafts, target_of(platform, python), wait=not no_wait):
+        for result in publishing.publish(
+            connection, drafts, target_of(platform, python), wait=not no_wait, signing=how
+        ):
             if result.problem and len(paths) == 1:
                 raise result.problem.error()
             if result.problem:

@@ -1,5 +1,6 @@
 """Signs and publishes skills, and tries them out without publishing."""
 
+import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
@@ -10,6 +11,7 @@ from ..analysis.source.archive import pack
 from ..analysis.source.frontmatter import read_frontmatter
 from ..analysis.source.reading import refuse_secrets
 from ..attest.release import Release, sign_release
+from ..attest.signed import Credential
 from ..core.codec import encode
 from ..core.components import components
 from ..core.decision import Decision
@@ -17,11 +19,14 @@ from ..core.declaration import Declaration
 from ..core.declaration_file import parse_declaration
 from ..core.errors import BadInput, Indeterminate, SkillboundError, Unauthenticated
 from ..core.limits import Limits
+from ..core.names import namespace_of
 from ..core.protocol import JobStatus, Problem, Verdict
 from ..core.target import Target
 from ..core.tree import DECLARATION_FILE, Files, entries_of, tree_digest
 from ..core.versions import semver_key, semver_satisfies
+from .ci import PublishTokens
 from .connection import Connection
+from .signing import Signing
 from .waiting import turns
 
 Part = tuple[str, tuple[str, bytes]]
@@ -56,23 +61,28 @@ class Published(Struct, frozen=True):
 
 
 def publish(
-    connection: Connection, drafts: Sequence[Draft], target: Target, *, wait: bool = True
+    connection: Connection,
+    drafts: Sequence[Draft],
+    target: Target,
+    *,
+    wait: bool = True,
+    signing: Signing | None = None,
 ) -> Iterator[Published]:
     """Publishes in dependency order, each cycle together, and continues past a failure.
 
     Without `wait`, only those that a later draft depends on are waited for.
     """
-    needs = _needs(drafts)
+    needs, tokens, signing = _needs(drafts), PublishTokens(connection), signing or Signing()
     for group in components(needs):
         together = [drafts[int(position)] for position in group]
         awaited = wait or any(not set(group).isdisjoint(needs[other]) for other in needs if other not in group)
         try:
-            parts = [part for draft in together for part in _signed_parts(connection, draft)]
-            job = _submit(connection, "/publications", parts, target)
-            if not awaited:
-                yield from (Published(draft, job=job) for draft in together)
-                continue
-            decided = _decisions(connection, job, len(together))
+            # A key made in a CI job would become the namespace's signer, and be gone when the job ends.
+            credential = signing.credential(connection.home, connection.reporter, may_create=not tokens.are_traded)
+            with tokens.connection(namespace_of(together[0].declaration.name)) as line:
+                parts = [part for draft in together for part in signed_parts(line, draft, credential)]
+                job = _submit(line, "/publications", parts, target)
+                decided = _decisions(line, job, len(together)) if awaited else [None] * len(together)
         except Unauthenticated:
             raise
         except SkillboundError as error:
@@ -107,18 +117,23 @@ def _needs(drafts: Sequence[Draft]) -> dict[str, list[str]]:
     return needs
 
 
-def _signed_parts(connection: Connection, draft: Draft) -> list[Part]:
-    declaration, files, home = draft.declaration, draft.files, connection.home
+def signed_parts(connection: Connection, draft: Draft, credential: Credential) -> list[Part]:
+    """What `POST /publications` takes for one skill. Only this registry takes it, and only once."""
+    declaration, files = draft.declaration, draft.files
     connection.reporter(f"uploading {declaration.name} {declaration.version}")
-    is_first = not home.key_file.exists()
-    key = home.key()
-    if is_first:
-        connection.reporter.notice(f"Created your publisher key {key.id} in {home.key_file}; back it up.")
-    tree = tree_digest(entries_of(files))
-    release = Release(declaration.name, declaration.version, tree, files[DECLARATION_FILE].data, draft.source)
+    archive = _packed(files, connection.limits)
+    release = Release(
+        name=declaration.name,
+        version=declaration.version,
+        tree=tree_digest(entries_of(files)),
+        declaration=files[DECLARATION_FILE].data,
+        source=draft.source,
+        registry=connection.trust.fingerprint,
+        nonce=secrets.token_hex(16),
+    )
     return [
-        ("release", ("release.json", encode(sign_release(release, key)))),
-        ("archive", ("skill.zip", _packed(files, connection.limits))),
+        ("release", ("release.json", encode(sign_release(release, credential)))),
+        ("archive", ("skill.zip", archive)),
     ]
 
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from ..analysis.source.archive import unpack
+from ..attest.countersignature import verify_countersignature
+from ..attest.keyless import Sigstore
 from ..attest.release import verify_release
 from ..attest.statements import CLOSURE_TYPE, CYCLONEDX_TYPE, SPDX_TYPE, Admission
 from ..attest.trust import Trust
@@ -22,6 +24,7 @@ from ..core.root import closure_root
 from ..core.rule import Rule
 from ..core.tree import DECLARATION_FILE, File, FileEntry, entries_of
 from ..core.versions import semver_satisfies
+from .signing import required_countersigner, trusted_sigstore
 
 PREDICATE_TYPES: dict[EvidenceKind, str] = {"attestation": CLOSURE_TYPE, "cyclonedx": CYCLONEDX_TYPE, "spdx": SPDX_TYPE}
 
@@ -46,13 +49,17 @@ def verify_evidence(trust: Trust, root: str, bundles: Mapping[EvidenceKind, byte
     verifier = BundleVerifier(trust)
     predicates = {k: verifier.verify(b, predicate_type=PREDICATE_TYPES[k], root=root) for k, b in bundles.items()}
     admission = decode(predicates["attestation"], Admission, "The attestation", VerificationFailed)
+    sigstore = trusted_sigstore()
+    sigstore.check()
+    if countersigner := required_countersigner():
+        verify_countersignature({str(kind): p for kind, p in predicates.items()}, root, sigstore, countersigner)
     try:
-        return Verified(root, *_verify_admission(admission, root), bundles, predicates)
+        return Verified(root, *_verify_admission(admission, root, sigstore), bundles, predicates)
     except BadInput as error:
         raise VerificationFailed(f"The attested closure is not valid: {error}") from None
 
 
-def _verify_admission(admission: Admission, root: str) -> tuple[Resolved, dict[str, str]]:
+def _verify_admission(admission: Admission, root: str, sigstore: Sigstore) -> tuple[Resolved, dict[str, str]]:
     # 2. The root, recomputed from the attested members, is this root.
     closure = admission.closure
     check_shape(closure)
@@ -60,7 +67,7 @@ def _verify_admission(admission: Admission, root: str) -> tuple[Resolved, dict[s
         raise VerificationFailed(f"The attested closure does not have the root {short(root)}.")
 
     # 3. Each skill's publisher signed its name, version, files and declaration.
-    signed = {skill.ref: _signed_declaration(skill, admission) for skill in closure.of_kind("skill")}
+    signed = {skill.ref: _signed_declaration(skill, admission, sigstore) for skill in closure.of_kind("skill")}
     resolved = Resolved(closure, {ref: declaration for ref, (declaration, _) in signed.items()}, admission.needs)
 
     # 4. Each signed dependency has an edge that satisfies it, and nothing else was added.
@@ -75,10 +82,10 @@ def _verify_admission(admission: Admission, root: str) -> tuple[Resolved, dict[s
     return resolved, {ref: signer for ref, (_, signer) in signed.items()}
 
 
-def _signed_declaration(skill: Member, admission: Admission) -> tuple[Declaration, str]:
+def _signed_declaration(skill: Member, admission: Admission, sigstore: Sigstore) -> tuple[Declaration, str]:
     if skill.ref not in admission.releases:
         raise VerificationFailed(f"The attestation has no publisher's signature for {ref_label(skill.ref)}.")
-    release, signer = verify_release(admission.releases[skill.ref])
+    release, signer = verify_release(admission.releases[skill.ref], sigstore)
     in_tree = next((entry.digest for entry in skill.files if entry.path == DECLARATION_FILE), None)
     declaration = parse_declaration(release.declaration)
     claimed = (f"skill:{release.name}@{release.version}", declaration.ref, release.tree, sha256(release.declaration))

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from ..attest.release import SignedRelease, verify_release
+from ..attest.release import Release, SignedRelease, open_release
 from ..core.access import Actor
 from ..core.codec import decode, encode
 from ..core.decision import Decision, refused
@@ -15,14 +15,21 @@ from ..core.errors import BadInput, Conflict, Indeterminate
 from ..core.facts import Refusal
 from ..core.names import namespace_of
 from ..core.protocol import Query, Verdict
+from ..core.signers import Signer
 from ..core.target import Target
-from ..store import audit, decisions, jobs, namespaces, releases
+from ..store import accounts, audit, decisions, jobs, namespaces, releases
 from ..store.releases import StoredRelease
 from .catalogue import StoredCatalogue
 from .evaluation import Evaluated, Evaluation
 from .examine import contents_of, open_archive
 from .recording import Recording
+from .revocation_screen import check_may_publish
 from .services import Run
+from .signers import check_signer, register_first
+from .signing_settings import signing_settings
+
+Claim = tuple[Release, Signer]
+"""What was signed, and by whom."""
 
 
 class Upload(Struct, frozen=True):
@@ -46,9 +53,15 @@ def earlier_release(connection: Connection, skill: str, version: str, tree: str)
     return release
 
 
+def check_signed(connection: Connection, release: Release, signer: Signer) -> None:
+    """Asked at the upload, and again in the transaction that admits it."""
+    check_may_publish(connection, release.name, release.version, signer.id)
+    check_signer(connection, namespace_of(release.name), signer)
+
+
 def dry_run(run: Run) -> None:
     submission = decode(run.job.payload, Submission)
-    pending = _opened(run, submission)
+    pending = _opened(run, submission, [None] * len(submission.uploads))
     with run.services.database.read() as connection:
         _check_rights(connection, submission.actor, pending)
     found = [_evaluation(run, release, pending, submission.target, all_on=True).plain().decision for release in pending]
@@ -58,8 +71,9 @@ def dry_run(run: Run) -> None:
 
 def publish(run: Run) -> None:
     submission = decode(run.job.payload, Submission)
+    signed = _signed(run, submission)
     try:
-        uploaded = _opened(run, submission)
+        uploaded = _opened(run, submission, signed)
         with run.services.database.read() as connection:
             known = {r.skill: old for r in uploaded if (old := earlier_release(connection, r.skill, r.version, r.tree))}
             decided = {skill: _published_before(connection, release) for skill, release in known.items()}
@@ -73,37 +87,48 @@ def publish(run: Run) -> None:
         for item in evaluated:
             item.catalogue.confirm(connection)
         _check_rights(connection, submission.actor, pending)
+        for claim, signer in signed:
+            check_signed(connection, claim, signer)
+        signers = {claim.name: signer for claim, signer in signed}
         for release, recording in zip(pending, recordings, strict=True):
             decision = decided[release.skill] = recording.commit(connection, "publish")
             if decision.outcome == "admitted":
-                _admit(connection, replace(release, decision=decision.id or 0), submission.actor)
+                _admit(
+                    connection, replace(release, decision=decision.id or 0), submission.actor, signers[release.skill]
+                )
         jobs.finish(connection, run.job, Verdict(tuple(decided[release.skill] for release in uploaded)))
 
 
 def give_up(run: Run, why: str) -> None:
     submission = decode(run.job.payload, Submission)
-    claimed = [verify_release(upload.signed)[0] for upload in submission.uploads if upload.signed]
+    claimed = [release for release, _ in _signed(run, submission)]
     undecided = [Decision("indeterminate", r.name, r.version, message=why, target=submission.target) for r in claimed]
     with run.services.database.write() as connection:
         recorded = [decisions.add(connection, decision, None, "publish", run.job) for decision in undecided]
         jobs.finish(connection, run.job, Verdict(tuple(recorded)))
 
 
-def _opened(run: Run, submission: Submission) -> list[StoredRelease]:
-    opened = [_open(run, upload, submission.actor) for upload in submission.uploads]
+def _signed(run: Run, submission: Submission) -> list[Claim]:
+    sigstore = signing_settings(run.services.settings).sigstore
+    return [open_release(upload.signed, sigstore) for upload in submission.uploads if upload.signed]
+
+
+def _opened(run: Run, submission: Submission, claims: Sequence[Claim | None]) -> list[StoredRelease]:
+    pairs = zip(submission.uploads, claims, strict=True)
+    opened = [_open(run, upload, claim, submission.actor) for upload, claim in pairs]
     if len({release.skill for release in opened}) < len(opened):
         raise BadInput("One submission cannot hold a skill twice.")
     return opened
 
 
-def _open(run: Run, upload: Upload, actor: Actor) -> StoredRelease:
+def _open(run: Run, upload: Upload, claim: Claim | None, actor: Actor) -> StoredRelease:
     services = run.services
     with services.blobs.local(upload.archive) as path:
         opened = services.pool.call(open_archive, str(path), services.limits)
     declaration = parse_declaration(opened.declaration)
     signer = source = ""
-    if upload.signed:
-        release, signer = verify_release(upload.signed)
+    if claim:
+        release, signer = claim[0], claim[1].id
         source, signed = release.source, (release.name, release.version, release.tree, release.declaration)
         if signed != (declaration.name, declaration.version, opened.tree, opened.declaration):
             raise BadInput(
@@ -166,16 +191,17 @@ def _published_before(connection: Connection, release: StoredRelease) -> Decisio
 
 def _check_rights(connection: Connection, actor: Actor, pending: Sequence[StoredRelease]) -> None:
     """By the roles held now: a namespace may have been created, or a role taken away, since the upload."""
-    current = replace(actor, roles=namespaces.roles_of(connection, actor.name))
+    current = accounts.current(connection, actor)
     for name in {namespace_of(release.skill) for release in pending}:
         current.check_publish(name, namespaces.find(connection, name))
 
 
-def _admit(connection: Connection, release: StoredRelease, actor: Actor) -> None:
+def _admit(connection: Connection, release: StoredRelease, actor: Actor, signer: Signer) -> None:
     namespace = namespace_of(release.skill)
     if namespaces.find(connection, namespace) is None:
         namespaces.create(connection, namespace)
         namespaces.set_role(connection, namespace, actor.name, "owner")
         audit.record(connection, actor.name, "namespace.create", namespace, namespace=namespace)
+    register_first(connection, namespace, signer, actor)
     releases.add(connection, release)
     audit.record(connection, actor.name, "publish", f"{release.skill}@{release.version}", namespace=namespace)

@@ -6,19 +6,25 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection
 
 from ..analysis.skill import ANALYSER_VERSION
+from ..attest.countersignature import countersigned
 from ..attest.inventory.cyclonedx import cyclonedx_inventory
 from ..attest.inventory.spdx import spdx_inventory
-from ..attest.release import SignedRelease
+from ..attest.signed import read_signed
 from ..attest.statements import CLOSURE_TYPE, CYCLONEDX_TYPE, SPDX_TYPE, Admission, statement
+from ..attest.supply_chain import sign_supply_chain, with_supply_chain
 from ..attest.trust import timestamp
-from ..core.codec import decode, encode
+from ..core.codec import encode
 from ..core.decision import Decision
+from ..core.errors import BadInput, Indeterminate, Unauthenticated
 from ..core.names import label
 from ..store import decisions, roots, terms, usage
 from ..store.decisions import Trigger
 from ..store.log import SqlLog
 from .evaluation import Evaluated
 from .services import Run
+from .signing_settings import countersigning_token, signing_settings
+
+_TYPES = {"attestation": CLOSURE_TYPE, "cyclonedx": CYCLONEDX_TYPE, "spdx": SPDX_TYPE}
 
 
 class Recording:
@@ -51,15 +57,26 @@ class Recording:
     def _prepare(self) -> dict[str, bytes]:
         dossier, catalogue = self._evaluated.dossier, self._evaluated.catalogue
         closure, declarations = dossier.closure, dossier.resolved.declarations
-        signed = {ref: decode(catalogue.release(ref).signed, SignedRelease) for ref in declarations}
+        signed = {ref: read_signed(catalogue.release(ref).signed) for ref in declarations}
         sha1s = {key: sha1 for d in declarations.values() for key, sha1 in catalogue.contents(d).sha1s.items()}
         admission = Admission(closure, dossier.needs, signed, ANALYSER_VERSION, "", timestamp(int(time.time())))
         predicates = {
-            "attestation": (CLOSURE_TYPE, encode(admission)),
-            "cyclonedx": (CYCLONEDX_TYPE, cyclonedx_inventory(closure, self._root, dossier.licenses)),
-            "spdx": (SPDX_TYPE, spdx_inventory(closure, self._root, dossier.licenses, sha1s)),
+            "attestation": with_supply_chain(encode(admission), sign_supply_chain(closure, self._root, signed)),
+            "cyclonedx": cyclonedx_inventory(closure, self._root, dossier.licenses),
+            "spdx": spdx_inventory(closure, self._root, dossier.licenses, sha1s),
         }
-        return {kind: statement(label(closure.top), self._root, *predicate) for kind, predicate in predicates.items()}
+        predicates["attestation"] = self._countersigned(predicates)
+        return {kind: statement(label(closure.top), self._root, _TYPES[kind], p) for kind, p in predicates.items()}
+
+    def _countersigned(self, predicates: dict[str, bytes]) -> bytes:
+        """Where the operator asks for an outside signature, nothing is admitted without one."""
+        settings = self._run.services.settings
+        try:
+            if not (token := countersigning_token(settings)):
+                return predicates["attestation"]
+            return countersigned(predicates, self._root, signing_settings(settings).sigstore, token)
+        except (BadInput, Unauthenticated, Indeterminate) as error:
+            raise Indeterminate(f"The registry could not have this admission countersigned. {error}") from None
 
     def _admit(self, connection: Connection, decision: int) -> None:
         services, closure = self._run.services, self._evaluated.dossier.closure

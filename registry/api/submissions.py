@@ -8,15 +8,17 @@ from msgspec import Meta, Struct
 from sqlalchemy import Connection
 from werkzeug.datastructures import FileStorage
 
-from ...attest.release import SignedRelease, verify_release
+from ...attest.release import Release, SignedRelease, check_link, open_release
+from ...attest.signed import read_signed
 from ...core.access import Actor
-from ...core.codec import decode
 from ...core.errors import BadInput, Forbidden, NotFound, VerificationFailed
 from ...core.names import namespace_of, skill_name
 from ...core.protocol import JobStatus
 from ...core.versions import skill_version
-from ...store import jobs, namespaces
-from ...workers.publishing import Submission, Upload, earlier_release
+from ...store import jobs, namespaces, nonces
+from ...workers import announced
+from ...workers.publishing import Claim, Submission, Upload, check_signed, earlier_release
+from ...workers.signing_settings import signing_settings
 from ..auth import caller
 from ..context import registry
 from .routing import LARGEST_ID, PREFIX, answer, parameters, route
@@ -40,23 +42,27 @@ def publish() -> Response:
     """Publish skills, all or none.
 
     Send a zip as `archive` and its signed release as `release`, once for each skill. The 202 comes after both are
-    on stable storage.
+    on stable storage. A release names this registry's fingerprint, is taken once, and needs a signer that its
+    namespace has approved.
     """
     actor, archives = _uploader_and_archives()
     signed = [_signed(part) for part in request.files.getlist("release")]
     if len(signed) != len(archives):
         raise BadInput("Each archive needs exactly one signed release.")
+    claims = [_verified(release) for release in signed]
+    if len({signer.id for _, signer in claims}) > 1:
+        raise BadInput("Skills that are published together need one signer.")
     with registry().database.read() as connection:
-        for release in signed:
-            _check(connection, actor, release)
-    return _submit("publish", actor, list(zip(archives, signed, strict=True)))
+        for claim in claims:
+            _check(connection, actor, claim)
+    return _submit("publish", actor, list(zip(archives, signed, strict=True)), [release for release, _ in claims])
 
 
 @route("POST", "/dry-runs", {202: JobStatus}, query=TargetParameters, body=_multipart("archive"))
 def dry_run() -> Response:
     """Decide unsigned skills, with every feature on, as if they were published together. Nothing is recorded."""
     actor, archives = _uploader_and_archives()
-    return _submit("dry-run", actor, [(archive, None) for archive in archives])
+    return _submit("dry-run", actor, [(archive, None) for archive in archives], [])
 
 
 @route("GET", f"/jobs/<int(max={LARGEST_ID}):job>", {200: JobStatus}, query=JobParameters)
@@ -98,27 +104,41 @@ def _signed(part: FileStorage) -> SignedRelease:
     limits = registry().settings.limits
     data = part.stream.read(4 * limits.declaration_bytes + 1)
     limits.check("declaration_bytes", len(data) // 4 + bool(len(data) % 4), "The signed declaration")
-    return decode(data, SignedRelease, "The signed release")
+    return read_signed(data)
 
 
-def _check(connection: Connection, actor: Actor, signed: SignedRelease) -> None:
+def _verified(signed: SignedRelease) -> Claim:
     try:
-        release, _ = verify_release(signed)
+        release, signer = open_release(signed, signing_settings(registry().settings).sigstore)
+        check_link(signed, release)
     except VerificationFailed as error:
         raise BadInput(str(error)) from None
+    return release, signer
+
+
+def _check(connection: Connection, actor: Actor, claim: Claim) -> None:
+    release, signer = claim
     if (skill_name(release.name), skill_version(release.version)) != (release.name, release.version):
         raise BadInput("The signed name or version is not in its normal form.")
     if len(release.source) > 500 or not release.source.isprintable():
         raise BadInput("The signed source must be one line of at most 500 characters.")
     namespace = namespace_of(release.name)
     actor.check_publish(namespace, namespaces.find(connection, namespace))
+    if release.registry != announced.trust(connection).fingerprint or not release.nonce:
+        raise Forbidden(f"{release.name} {release.version} was not signed for this registry; publish it afresh.")
+    check_signed(connection, release, signer)
     earlier_release(connection, release.name, release.version, release.tree)
 
 
-def _submit(kind: str, actor: Actor, parts: list[tuple[FileStorage, SignedRelease | None]]) -> Response:
+def _submit(
+    kind: str, actor: Actor, parts: list[tuple[FileStorage, SignedRelease | None]], releases: list[Release]
+) -> Response:
     target = parameters(TargetParameters).target()
     uploads = tuple(Upload(registry().blobs.put_stream(archive.stream), signed) for archive, signed in parts)
     with registry().database.write() as connection:
+        for release in releases:
+            if not nonces.spend(connection, "release", release.name, release.tree, release.nonce):
+                raise Forbidden(f"This signature on {release.name} {release.version} was used before; sign it again.")
         job, _ = jobs.enqueue(connection, kind, Submission(uploads, target, actor), actor.name)
     registry().wake(job)
     response = answer(JobStatus(job, "queued"), 202)

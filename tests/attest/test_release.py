@@ -8,8 +8,9 @@ from securesystemslib import dsse
 from securesystemslib.signer import SSlibKey
 
 from skillbound.attest.intoto import PAYLOAD_TYPE, Envelope, Signature, signed_bytes
-from skillbound.attest.release import PublisherKey, Release, SignedRelease, sign_release, verify_release
-from skillbound.core.codec import decode, encode, plain, sha256
+from skillbound.attest.release import PublisherKey, Release, check_link, sign_release, verify_release
+from skillbound.attest.signed import read_signed
+from skillbound.core.codec import encode, plain, sha256
 from skillbound.core.errors import BadInput, VerificationFailed
 
 KEY = PublisherKey.generate()
@@ -29,7 +30,7 @@ def with_envelope(**changes):
 
 
 def test_release_survives_json_with_its_exact_declaration():
-    assert verify_release(decode(encode(SIGNED), SignedRelease)) == (RELEASE, KEY.id)
+    assert verify_release(read_signed(encode(SIGNED))) == (RELEASE, KEY.id)
 
 
 def test_same_release_and_reloaded_key_give_the_same_bytes():
@@ -51,6 +52,13 @@ def test_envelope_is_dsse_to_another_implementation():
 def test_release_signed_again_by_someone_else_names_them():
     other = PublisherKey.generate()
     assert verify_release(sign_release(RELEASE, other))[1] == other.id != KEY.id
+
+
+def test_link_of_another_release_is_refused():
+    check_link(SIGNED, RELEASE)
+    other = sign_release(replace(RELEASE, tree=sha256(b"other")), KEY)
+    with pytest.raises(VerificationFailed, match="in-toto link does not match"):
+        check_link(replace(SIGNED, link=other.link), RELEASE)
 
 
 P256_SPKI = P256.public_key().public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
@@ -76,10 +84,10 @@ def test_flawed_release_is_refused(flaw):
         verify_release(signed)
 
 
-@pytest.mark.parametrize("change", [{"format": 2}, {"form": "keyless"}])
+@pytest.mark.parametrize("change", [{"format": 2}, {"form": "pgp"}])
 def test_unknown_format_or_form_is_refused(change):
     with pytest.raises(BadInput, match=next(iter(change))):
-        decode(encode(plain(SIGNED) | change), SignedRelease)
+        read_signed(encode(plain(SIGNED) | change))
 
 
 @pytest.mark.parametrize(
