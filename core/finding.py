@@ -5,14 +5,12 @@ from difflib import get_close_matches
 from typing import Literal
 
 from msgspec import Struct
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.version import InvalidVersion
 
 from .capabilities import PHASES, VOCABULARY, Capability
 from .errors import BadInput
 from .names import MEMBER_KINDS, kind_of, member_id
 from .text import excerpt
-from .versions import semver_range, semver_satisfies
+from .versions import constraint, satisfies
 
 State = Literal["admitted", "rejected", "yanked"]
 """`rejected` while some fetch of the skill is; `yanked` when every version is."""
@@ -81,12 +79,8 @@ class Members(Struct, frozen=True):
     def admits(self, member: str, version: str) -> bool:
         if self.range in ("", "*", version):
             return True
-        if kind_of(member) == "pypi":
-            with suppress(InvalidSpecifier, InvalidVersion):
-                return _specifier(self.range).contains(version, prereleases=True)
-        with suppress(BadInput, ValueError):
-            return semver_satisfies(version, semver_range(self.range.replace(",", " ").replace("==", "=")))
-        return False
+        wanted = _constraint(member, self.range)
+        return wanted is not None and satisfies(member, version, wanted)
 
 
 def parse_subject(text: str) -> Capability | Members:
@@ -107,8 +101,9 @@ def parse_members(text: str) -> Members:
     ids = [member_id(name)] if ":" in name else _ids(name)
     if not ids:
         raise BadInput(f'"{excerpt(text)}" is not the name of a skill, a package or a capability.')
-    if within and any(kind_of(member) in ("skill", "pypi", "npm") for member in ids):
-        _check_range(within)
+    versioned = [member for member in ids if kind_of(member) in ("skill", "pypi", "npm")]
+    if within not in ("", "*") and versioned and not any(_constraint(member, within) for member in versioned):
+        constraint(versioned[0], within)  # says what is wrong with it
     return Members(tuple(ids), within.strip(), "" if ":" in name or "/" in name else name.lower())
 
 
@@ -120,12 +115,9 @@ def _ids(name: str) -> list[str]:
     return ids
 
 
-def _specifier(within: str) -> SpecifierSet:
-    return SpecifierSet(f"=={within}" if within[0].isdigit() else within)
-
-
-def _check_range(within: str) -> None:
+def _constraint(member: str, within: str) -> str | None:
+    """The range in the notation of the member's ecosystem, if it can be read as one."""
     try:
-        _specifier(within)
-    except InvalidSpecifier:
-        semver_range(within)
+        return constraint(member, within)
+    except BadInput:
+        return None

@@ -10,6 +10,7 @@ from ..core.access import Actor
 from ..core.codec import decode
 from ..core.decision import Outcome
 from ..core.protocol import Query
+from .jobs import WAITING
 from .namespaces import readable
 from .paging import PAGE_SIZE, Page, paged
 from .tables import decisions, jobs, resolutions, skills
@@ -137,7 +138,7 @@ def by_day(connection: Connection, viewer: Actor, count: int = 30) -> list[Day]:
 
 
 def queue_health(connection: Connection) -> QueueHealth:
-    conditions = (jobs.c.state == "queued", jobs.c.state == "running", jobs.c.failures > 0)
+    conditions = (jobs.c.state.in_(WAITING), jobs.c.state == "running", jobs.c.failures > 0)
     query = select(*(func.count().filter(condition) for condition in conditions), func.min(jobs.c.created_at))
-    queued, running, retried, since = connection.execute(query.where(jobs.c.state.in_(("queued", "running")))).one()
+    queued, running, retried, since = connection.execute(query.where(jobs.c.state.in_((*WAITING, "running")))).one()
     return QueueHealth(queued, running, retried, max(time.time() - since, 0) if since else 0)

@@ -20,8 +20,7 @@ _MOST_WORDS = 400
 skill_terms = Table(
     "skill_terms",
     metadata,
-    # Ranges of terms stand for prefixes, which holds only in byte order.
-    Column("term", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
+    Column("term", Text, primary_key=True),
     Column("skill", Text, primary_key=True, index=True),
 )
 

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from flask import Flask, Response, request, send_from_directory
 from jinja2 import FileSystemLoader
 
-from ... import __version__, templates
+from ... import templates
 from ...core.protocol import Problem
 from ..context import registry
 from . import sessions
@@ -45,7 +45,7 @@ def install(app: Flask) -> None:
         navigation=_navigation,
         this_page=this_page,
         asset=_asset,
-        product_version=__version__,
+        public_url=lambda: registry().settings.public_url or request.host_url.rstrip("/"),
     )
 
 

@@ -10,7 +10,7 @@ down_revision = "0003"
 def upgrade() -> None:
     op.create_table(
         "skill_terms",
-        sa.Column("term", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
+        sa.Column("term", sa.Text(), nullable=False),
         sa.Column("skill", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("term", "skill", name=op.f("pk_skill_terms")),
     )

@@ -1,0 +1,120 @@
+"""The list of decisions, and one decision. Nothing here can approve one."""
+
+from collections.abc import Sequence
+
+from flask import Response, request
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from ...core.closure import Closure
+from ...core.decision import Decision
+from ...core.dossier import Dossier
+from ...core.errors import BadInput, NotFound
+from ...core.finding import Dependent, Fetcher
+from ...core.names import kind_of, label, namespace_of, skill_name, split_ref
+from ...store import activity, browsing, decisions, namespaces, releases, roots
+from ...workers.pinned import decide_pinned
+from ..api.routing import LARGEST_ID
+from ..context import registry
+from . import graph, ledger
+from .evidence import verification
+from .frame import navigation, page, panels, render
+from .sessions import actor
+from .sources import Excerpt, around, sources_of
+
+_MOST_FAULTS, _MOST_DEPENDENTS, _MEMBERS_PER_PAGE = 6, 6, 100
+
+navigation("Decisions", "/decisions", 30, section="")
+
+
+class Reach(Struct, frozen=True):
+    """Whom a rejection affects."""
+
+    member: str
+    others: list[Dependent]
+    """Other skills that have had the member at fault in a closure, at any version."""
+    more: bool
+    fetched_by: list[Fetcher] | None
+    """Of the last admitted root."""
+
+
+@page("/decisions", audience="reader")
+def list_decisions() -> Response:
+    skill, outcome, after = (request.args.get(name, "").strip() for name in ("skill", "outcome", "after"))
+    if outcome and outcome not in activity.OUTCOMES:
+        raise BadInput(f"The outcomes are {', '.join(activity.OUTCOMES)}.")
+    with registry().database.read() as connection:
+        found = activity.recent(connection, actor(), skill=skill and skill_name(skill), outcome=outcome, after=after)
+    return render("decisions.html", found=found, skill=skill, outcome=outcome, outcomes=activity.OUTCOMES)
+
+
+@page("/decisions/<int:number>", audience="reader")
+def show_decision(number: int) -> Response:
+    with registry().database.read() as connection:
+        if number > LARGEST_ID or not (recorded := decisions.find(connection, number, actor())):
+            raise NotFound("This registry has no such decision.")
+        decision = recorded.decision
+        stored = roots.find(connection, decision.root) if decision.root and decision.outcome == "admitted" else None
+        dossier = registry().storage.dossier(recorded.dossier) if recorded.dossier else None
+        return render(
+            "decision.html",
+            recorded=recorded,
+            decision=decision,
+            newest=activity.recent(connection, actor(), skill=decision.skill, size=1).items[0],
+            is_published=releases.exists(connection, decision.skill),
+            standing=decide_pinned(registry().storage, connection, stored) if stored else None,
+            verification=verification(connection, stored) if stored else None,
+            panels=panels("decision", connection, recorded),
+            **(_closure(connection, decision, dossier) if dossier else {}),
+        )
+
+
+def _closure(connection: Connection, decision: Decision, dossier: Dossier) -> dict[str, object]:
+    closure, faults = dossier.closure, ledger.faults(decision)
+    paths = ledger.offending_paths(decision, closure)
+    refs = list(dict.fromkeys((*(path[-1] for path in paths), *closure.walk(closure.top))))
+    start = min(max(request.args.get("members", 0, type=int), 0), len(refs))
+    end = start + _MEMBERS_PER_PAGE
+    viewable = _viewable(connection, closure)
+    return {
+        "dossier": dossier,
+        "viewable": viewable,
+        "faults": [(fault, _excerpt(viewable, fault)) for fault in faults[:_MOST_FAULTS]],
+        "more_faults": max(len(faults) - _MOST_FAULTS, 0),
+        "drawing": graph.draw(closure, paths),
+        "box_size": (graph.WIDTH, graph.HEIGHT),
+        "rows": ledger.rows(dossier.resolved, decision, refs[start:end]),
+        "next_members": end if end < len(refs) else None,
+        "fixes": [
+            (fix, ledger.pins_toml(fix), ledger.grants_toml(fix, dossier.resolved)) for fix in decision.fixes[:8]
+        ],
+        "reach": _reach(connection, decision, paths) if decision.outcome == "rejected" else None,
+    }
+
+
+def _viewable(connection: Connection, closure: Closure) -> dict[str, releases.StoredRelease]:
+    """By ref, the skills whose files can be shown. A rejected version was not kept, and its number may be reused."""
+    members = closure.of_kind("skill")
+    visible = {ns for ns in {namespace_of(m.id) for m in members} if namespaces.can_read(connection, actor(), ns)}
+    digests = {member.ref: member.digest for member in members}
+    found = releases.versions_of(connection, [member.name for member in members if namespace_of(member.id) in visible])
+    published = {f"skill:{r.skill}@{r.version}": r for versions in found.values() for r in versions.releases}
+    return {ref: release for ref, release in published.items() if digests.get(ref) == release.tree}
+
+
+def _excerpt(viewable: dict[str, releases.StoredRelease], fault: ledger.Fault) -> Excerpt | None:
+    if not (release := viewable.get(fault.excess.path[-1])):
+        return None
+    with sources_of(release) as sources:
+        return around(sources, fault.excess.file, fault.excess.line)
+
+
+def _reach(connection: Connection, decision: Decision, paths: Sequence[Sequence[str]]) -> Reach:
+    member = split_ref(paths[0][-1])[0] if paths else f"skill:{decision.skill}"
+    found = browsing.dependents(connection, actor(), member, size=_MOST_DEPENDENTS + 2)
+    own = (decision.skill, label(member) if kind_of(member) == "skill" else "")
+    others = [skill for skill in found.skills if skill.name not in own]
+    fetched = None
+    if (root := decision.last_admitted) and browsing.sees_fetchers(actor(), decision.skill):
+        fetched = browsing.fetchers(connection, [root])[root]
+    return Reach(member, others[:_MOST_DEPENDENTS], bool(found.next) or len(others) > _MOST_DEPENDENTS, fetched)

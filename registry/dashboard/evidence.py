@@ -1,0 +1,87 @@
+"""Roots: the decision behind one, the difference between two, and evidence to download."""
+
+import shlex
+
+from flask import Response, request
+from msgspec import Struct
+from sqlalchemy import Connection
+
+from ...attest.intoto import Statement
+from ...attest.statements import CLOSURE_TYPE
+from ...attest.trust import Trust
+from ...core.codec import decode
+from ...core.diff import diff
+from ...core.errors import Indeterminate, NotFound
+from ...core.graph import FILE_KINDS
+from ...core.protocol import EVIDENCE_KINDS
+from ...store import decisions, properties, roots
+from ...store.roots import StoredRoot
+from ..closures import admitted_root, dossier_of, full_root
+from ..context import registry
+from .frame import page, redirect, render
+from .sessions import actor
+
+
+class _Envelope(Struct, frozen=True):
+    payload: bytes
+
+
+class _Bundle(Struct, frozen=True, rename="camel"):
+    dsse_envelope: _Envelope
+
+
+def verification(connection: Connection, root: StoredRoot) -> str:
+    """The cosign command that checks the files as they are downloaded."""
+    trust = _trust(connection)
+    options = (
+        f"--bundle attestation.sigstore.json --type {CLOSURE_TYPE}",
+        "--trusted-root trusted_root.json",
+        f"--certificate-identity {shlex.quote(trust.identity)}",
+        f"--certificate-oidc-issuer {shlex.quote(trust.issuer)}",
+        f"--digest {root.root.removeprefix('sha256:')} --digestAlg sha256",
+    )
+    return " \\\n  ".join(("cosign verify-blob-attestation", *options))
+
+
+@page("/roots/<root>", audience="reader")
+def show_root(root: str) -> Response:
+    with registry().database.read() as connection:
+        root = full_root(connection, actor(), root)
+        stored, recorded = roots.find(connection, root), decisions.newest_for_root(connection, root)
+    assert recorded is not None
+    return redirect(f"/decisions/{stored.decision if stored else recorded.decision.id}")
+
+
+@page("/roots/<root>/<name>", audience="reader")
+def download_evidence(root: str, name: str) -> Response:
+    with registry().database.read() as connection:
+        stored, trust = admitted_root(connection, actor(), root), _trust(connection)
+    kind, _, form = name.partition(".")
+    if name == "trusted_root.json":
+        data = trust.trusted_root_json()
+    elif kind in EVIDENCE_KINDS and form in ("sigstore.json", "json"):
+        data = registry().blobs.get(getattr(stored, kind))
+        if form == "json":
+            data = bytes(decode(decode(data, _Bundle).dsse_envelope.payload, Statement).predicate)
+    else:
+        raise NotFound("A root has no evidence of that name.")
+    return Response(
+        data, content_type="application/json", headers={"Content-Disposition": f"attachment; filename={name}"}
+    )
+
+
+@page("/diff", audience="reader")
+def show_diff() -> Response:
+    asked = {side: request.args.get(side, "").strip() for side in ("before", "after")}
+    if not all(asked.values()):
+        return render("diff.html", asked=asked)
+    with registry().database.read() as connection:
+        before, after = (dossier_of(registry(), connection, actor(), root) for root in asked.values())
+    change = diff(before.resolved, after.resolved)
+    return render("diff.html", asked=asked, before=before, after=after, change=change, file_kinds=FILE_KINDS)
+
+
+def _trust(connection: Connection) -> Trust:
+    if not (trust := properties.get(connection, "trust")):
+        raise Indeterminate("The registry has no signing keys yet; start a worker.")
+    return decode(trust, Trust)
