@@ -1,35 +1,32 @@
-"""The embedded registry: one process that serves, works and sweeps, with no other service."""
+"""The embedded registry: one process that serves, works and schedules, with no other service."""
 
-import logging
-import os
-import socket
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from flask import Flask
-from granian import Granian
-from granian.constants import Interfaces
-from granian.log import LogLevels
 from msgspec import Struct
 
 from ..core.errors import BadInput
 from ..store import accounts, jobs
+from ..workers import startup
+from ..workers.dispatcher import Dispatcher
 from ..workers.queue import Queue
-from ..workers.runner import run_job
 from ..workers.schedule import run_schedule
 from ..workers.services import Services
 from ..workers.settings import Settings
 from ..workers.storage import Storage
 from .app import create_app
-from .context import THREADS, Registry
+from .context import Registry
+from .serving import free_port, run_server, url_of
 
-ADMIN = "admin"
 LINK_LIFETIME = 3600
+TOKEN_FILE = "admin-token"
+MOVED_FILE = "moved"
+BACKUP_FILE = "backup.json"
 
 
 class Started(Struct, frozen=True):
@@ -39,79 +36,56 @@ class Started(Struct, frozen=True):
     fingerprint: str
 
 
-@contextmanager
-def prepared(settings: Settings, host: str, port: int) -> Iterator[tuple[Started, int]]:
-    """Takes the data folder for this process, sets it up on first use, and settles the port."""
-    port = _free_port(host, port)
-    storage = Storage(settings)
-    try:
-        lock = FileLock(settings.data / "serve.lock").acquire(timeout=2)
-    except Timeout:
-        raise BadInput(f"Another registry is already serving {settings.data}.") from None
-    with lock:
-        storage.database.migrate()
-        services = Services(storage)
-        token_file = settings.data / "admin-token"
+def serve(environment: Mapping[str, str], host: str, port: int, announce: Callable[[Started], None]) -> None:
+    """Sets the data folder up on first use, and runs until it is interrupted."""
+    settings = Settings.from_environment(environment)
+    if settings.broker_url:
+        raise BadInput(
+            "SKILLBOUND_BROKER_URL is for a fleet: unset it, or run `skillbound web`, `worker`, `scheduler`."
+        )
+    url = url_of(host, port := free_port(host, port))
+    if not settings.public_url:
+        settings = Settings.from_environment({**environment, "SKILLBOUND_PUBLIC_URL": url})
+    with startup.opened(settings) as storage, exclusively(settings.data):
+        _check_in_use(settings.data)
+        startup.prepare(storage)
+        services, token_file = Services(storage), settings.data / TOKEN_FILE
         with storage.database.write() as connection:
-            if not accounts.has_users(connection):
-                accounts.add_user(connection, ADMIN, admin=True, creates_namespaces=True)
-                _write_secret(token_file, accounts.issue(connection, ADMIN, scope="admin", label="first start"))
-            link = accounts.issue(connection, ADMIN, kind="link", scope="admin", lifetime=LINK_LIFETIME)
-            jobs.expire_all(connection)
+            startup.first_admin(connection, token_file)
+            link = accounts.issue(connection, startup.ADMIN, kind="link", scope="admin", lifetime=LINK_LIFETIME)
         services.close()
         storage.database.close()
-        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        yield Started(url, f"{url}/sign-in/{link}", str(token_file), services.authority.trust.fingerprint), port
+        started = Started(url, f"{url}/sign-in/{link}", str(token_file), services.authority.trust.fingerprint)
+        run_server(partial(_load, settings), host, port, 1, partial(announce, started))
 
 
-def serve(settings: Settings, host: str, port: int) -> None:
-    """Runs until it is interrupted."""
-    server = Granian(
-        "skillbound",
-        address=host,
-        port=port,
-        interface=Interfaces.WSGI,
-        blocking_threads=THREADS,
-        backpressure=1024,
-        websockets=False,
-        log_level=LogLevels.error,
-        log_dictconfig={"handlers": {name: {"class": "logging.StreamHandler"} for name in ("console", "access")}},
-        workers_kill_timeout=2,
-    )
-    server.serve(target_loader=partial(_load, settings, os.getpid()), wrap_loader=False)
-
-
-def _load(settings: Settings, parent: int) -> Flask:
-    """Runs in the server's worker process, after the fork: the in-memory broker belongs to one process."""
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    storage, queue = Storage(settings), Queue()
-    queue.work_in_background(partial(run_job, Services(storage)))
-    threading.Thread(target=queue.sweep, args=(storage.database, threading.Event()), daemon=True).start()
-    threading.Thread(target=run_schedule, args=(storage, queue.wake, threading.Event()), daemon=True).start()
-    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
-    return create_app(Registry(storage, queue.wake))
-
-
-def _follow(parent: int) -> None:
-    """Ends this process with its parent, so that a killed registry leaves nothing holding its port."""
-    while os.getppid() == parent:
-        time.sleep(0.1)
-    os._exit(1)
-
-
-def _free_port(host: str, port: int) -> int:
-    """The server shares ports with whoever else asks to, so it would not notice that one is taken."""
+@contextmanager
+def exclusively(data: Path) -> Iterator[None]:
     try:
-        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-            return int(probe.getsockname()[1])
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
-        raise BadInput(f"Port {port} on {host} cannot be used ({cause}); choose another with --port.") from None
+        lock = FileLock(data / "serve.lock").acquire(timeout=2)
+    except Timeout:
+        raise BadInput(f"Another registry is already serving {data}.") from None
+    with lock:
+        yield
 
 
-def _write_secret(path: Path, secret: str) -> None:
-    path.unlink(missing_ok=True)
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-        file.write(secret + "\n")
-        file.flush()
-        os.fsync(file.fileno())
+def _check_in_use(data: Path) -> None:
+    """Two registries that sign with the same keys would give their clients two different logs."""
+    if (data / MOVED_FILE).exists():
+        raise BadInput(f"The registry in {data} was moved; if its new home was never used, delete {data / MOVED_FILE}.")
+    if (data / BACKUP_FILE).exists():
+        raise BadInput(f"{data} is a backup; make a registry of it with `skillbound admin restore`.")
+
+
+def _load(settings: Settings) -> Flask:
+    """Runs after the fork: the in-memory broker belongs to one process."""
+    storage, queue = Storage(settings), Queue(None)
+    app = create_app(Registry(storage, queue.wake))
+    dispatcher = Dispatcher(Services(storage))
+    if storage.database.is_sqlite:
+        with storage.database.write() as connection:
+            jobs.recover(connection, every=True)
+    queue.listen(dispatcher.wake)
+    threading.Thread(target=dispatcher.run, name="dispatcher", daemon=True).start()
+    threading.Thread(target=run_schedule, args=(storage, queue.wake, threading.Event()), daemon=True).start()
+    return app

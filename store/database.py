@@ -4,16 +4,21 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import Connection, Table, create_engine, event
+from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, make_url
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import InvalidRequestError, SQLAlchemyError
 
 from ..core.errors import BadInput
 
+if TYPE_CHECKING:
+    from alembic.config import Config
+
 T = TypeVar("T")
-_WRITE_LOCK = 0x536B696C
 _PARAMETERS_PER_QUERY = 500
+_POOL = {"pool_size": 16, "max_overflow": 32, "pool_use_lifo": True}
+_NEWER = "This database was written by a newer Skillbound; upgrade before opening it."
 
 
 class Database:
@@ -23,11 +28,21 @@ class Database:
     and the log has one order. Readers never wait.
     """
 
-    def __init__(self, url: str) -> None:
-        self.engine = create_engine(url, isolation_level="AUTOCOMMIT", pool_size=16, max_overflow=32)
+    def __init__(self, url: str | URL) -> None:
         self._turn = threading.Lock()
-        if self.engine.dialect.name == "sqlite":
+        # Parameters hold the hashes of tokens and whole documents, which do not belong in a log.
+        options = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True, **_POOL}
+        self.is_sqlite = make_url(url).get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            self.engine = create_engine(url, **options)
             event.listen(self.engine, "connect", _configure_sqlite)
+            self._begin_write, self._begin_snapshot = "BEGIN IMMEDIATE", "BEGIN"
+        else:
+            from . import postgres
+
+            self.engine = postgres.engine_for(make_url(url), **options)
+            self._begin_write, self._begin_snapshot = postgres.BEGIN_WRITE, postgres.BEGIN_SNAPSHOT
+            self._has_failed = postgres.has_failed
 
     def read(self) -> Connection:
         """A connection to use in a `with` block. Each statement sees what was committed before it."""
@@ -35,34 +50,67 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        with self._turn, self.engine.connect() as connection:
-            is_sqlite = connection.dialect.name == "sqlite"
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if is_sqlite else "BEGIN")
-            try:
-                if not is_sqlite:
-                    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
-                yield connection
-                connection.exec_driver_sql("COMMIT")
-            except BaseException:
-                connection.invalidate()  # closing rolls back, also where a ROLLBACK would itself fail
-                raise
+        with self._turn, self._transaction(self._begin_write) as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Every statement sees the state at the start of the block. It holds up no writer."""
+        with self._transaction(self._begin_snapshot) as connection:
+            inspect(connection).get_table_names()  # the first read is what fixes the state
+            yield connection
 
     def migrate(self) -> None:
         from alembic import command
-        from alembic.config import Config
         from alembic.util import CommandError
 
-        config = Config()
-        config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
+        config = _migrations()
         with self.write() as connection:
             config.attributes["connection"] = connection
             try:
                 command.upgrade(config, "head")
             except CommandError:
-                raise BadInput("This database was written by a newer Skillbound; upgrade before opening it.") from None
+                raise BadInput(_NEWER) from None
+
+    def check_schema(self) -> None:
+        from alembic.migration import MigrationContext
+        from alembic.script import ScriptDirectory
+
+        known = [script.revision for script in ScriptDirectory.from_config(_migrations()).walk_revisions()]
+        with self.read() as connection:
+            current = MigrationContext.configure(connection).get_current_revision()
+        if current is not None and current not in known:
+            raise BadInput(_NEWER)
+        if current != known[0]:
+            state = "is from an older Skillbound" if current else "holds no registry yet"
+            raise BadInput(f"The database {state}; run `skillbound admin migrate`.")
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        with self.engine.connect() as connection:
+            try:
+                connection.exec_driver_sql(begin)
+                yield connection
+                if not self.is_sqlite and self._has_failed(connection):
+                    raise InvalidRequestError("A statement failed in this transaction, so none of it was kept.")
+                connection.exec_driver_sql("COMMIT")
+            except BaseException:
+                try:
+                    connection.exec_driver_sql("ROLLBACK")
+                except SQLAlchemyError:
+                    connection.invalidate()  # closing rolls back too
+                raise
+
+
+def _migrations() -> "Config":
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
+    return config
 
 
 def _configure_sqlite(connection: Any, _: object) -> None:

@@ -1,15 +1,30 @@
 """The durable job table. A broker's message is only a wake-up; what is owed is written here."""
 
 import time
+from collections.abc import Sequence
+from typing import Literal
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, update
 
 from ..core.codec import decode, encode
 from ..core.protocol import JobStatus, Verdict
 from .tables import jobs
 
-RESEND_AFTER = 5.0
+Waiting = Literal["queued", "parked", "suspect"]
+"""A job waits for a thread, for a turn upstream, or (once a worker has vanished under it) for a process of its own."""
+WAITING: tuple[Waiting, ...] = ("queued", "parked", "suspect")
+
+_AWAITED = ("publish", "dry-run", "fetch")
+_HEAD_START = 3600.0
+"""Jobs run in order of `due_at`. One that somebody waits for passes background work that is younger than this."""
+
+_NEXT = (
+    select(jobs.c.id)
+    .where(jobs.c.state == bindparam("wanted"), jobs.c.due_at <= bindparam("now"))
+    .order_by(jobs.c.due_at)
+    .limit(1)
+)
 
 
 class Job(Struct, frozen=True):
@@ -31,7 +46,7 @@ def enqueue(connection: Connection, kind: str, payload: object, actor: str, key:
         return existing, False
     now = time.time()
     row = {"kind": kind, "key": key, "payload": encode(payload), "actor": actor, "state": "queued", "progress": ""}
-    counts = {"attempt": 0, "failures": 0, "due_at": now + RESEND_AFTER, "created_at": now}
+    counts = {"attempt": 0, "failures": 0, "due_at": now - _head_start(kind), "created_at": now}
     return connection.execute(insert(jobs).returning(jobs.c.id), {**row, **counts}).scalar_one(), True
 
 
@@ -40,11 +55,15 @@ def unfinished(connection: Connection, key: str) -> int | None:
     return job
 
 
-def claim(connection: Connection, job: int, lease: float) -> Job | None:
-    now = time.time()
-    free = (jobs.c.state == "queued") | ((jobs.c.state == "running") & (jobs.c.due_at <= now))
-    taking = update(jobs).where(jobs.c.id == job, free)
-    taking = taking.values(state="running", attempt=jobs.c.attempt + 1, due_at=now + lease)
+def first_due(connection: Connection, state: Waiting | Literal["running"]) -> int | None:
+    """The job whose turn it is. For a running one, that means its lease has run out."""
+    job: int | None = connection.scalar(_NEXT, {"wanted": state, "now": time.time()})
+    return job
+
+
+def claim(connection: Connection, job: int, lease: float, among: Sequence[Waiting] = WAITING) -> Job | None:
+    taking = update(jobs).where(jobs.c.id == job, jobs.c.state.in_(among))
+    taking = taking.values(state="running", attempt=jobs.c.attempt + 1, due_at=time.time() + lease)
     row = connection.execute(taking.returning(*(jobs.c[field] for field in Job.__struct_fields__))).first()
     return Job(*row) if row else None
 
@@ -53,8 +72,12 @@ def renew(connection: Connection, job: Job, lease: float, progress: str) -> None
     connection.execute(update(jobs).where(_held(job)).values(due_at=time.time() + lease, progress=progress))
 
 
-def retry(connection: Connection, job: Job, after: float) -> None:
-    again = {"state": "queued", "failures": job.failures + 1, "due_at": time.time() + after}
+def put_back(
+    connection: Connection, job: Job, state: Waiting, why: str = "", *, after: float = 0, failed: bool = False
+) -> None:
+    """With no delay, the job keeps its place in the queue."""
+    due_at = time.time() + after if after else jobs.c.created_at - _head_start(job.kind)
+    again = {"state": state, "progress": why, "failures": job.failures + failed, "due_at": due_at}
     connection.execute(update(jobs).where(_held(job)).values(again))
 
 
@@ -65,21 +88,13 @@ def finish(connection: Connection, job: Job, verdict: Verdict) -> None:
         raise LeaseLost
 
 
-def overdue(connection: Connection, most: int = 1000) -> list[int]:
-    """Jobs whose lease ran out, or whose message may have been lost."""
-    late = select(jobs.c.id).where(jobs.c.state.in_(("queued", "running")), jobs.c.due_at <= time.time())
-    return list(connection.scalars(late.order_by(jobs.c.due_at).limit(most)))
+def recover(connection: Connection, *, every: bool = False) -> None:
+    """Takes back the jobs whose lease ran out, or `every` running one where no worker can be holding a lease.
 
-
-def requeue(connection: Connection, late: list[int]) -> None:
-    now = time.time()
-    still = (jobs.c.id.in_(late), jobs.c.state != "done", jobs.c.due_at <= now)
-    connection.execute(update(jobs).where(*still).values(state="queued", due_at=now + RESEND_AFTER))
-
-
-def expire_all(connection: Connection) -> None:
-    """For the embedded registry's start, when no other worker can be holding a lease."""
-    connection.execute(update(jobs).where(jobs.c.state.in_(("queued", "running"))).values(due_at=0))
+    Nothing counts against them: whether one of them ended its worker shows when each runs by itself.
+    """
+    lost = update(jobs).where(jobs.c.state == "running", *(() if every else (jobs.c.due_at <= time.time(),)))
+    connection.execute(lost.values(state="suspect", due_at=jobs.c.created_at))
 
 
 def status(connection: Connection, job: int) -> tuple[JobStatus, str] | None:
@@ -87,7 +102,12 @@ def status(connection: Connection, job: int) -> tuple[JobStatus, str] | None:
     wanted = select(jobs.c.state, jobs.c.progress, jobs.c.verdict, jobs.c.actor).where(jobs.c.id == job)
     if not (row := connection.execute(wanted).first()):
         return None
-    return JobStatus(job, row.state, row.progress, decode(row.verdict, Verdict) if row.verdict else None), row.actor
+    verdict = decode(row.verdict, Verdict) if row.verdict else None
+    return JobStatus(job, "queued" if row.state in WAITING else row.state, row.progress, verdict), row.actor
+
+
+def _head_start(kind: str) -> float:
+    return _HEAD_START if kind in _AWAITED else 0
 
 
 def _held(job: Job) -> ColumnElement[bool]:

@@ -16,7 +16,7 @@ class StoredShelf:
         self._database, self._blobs = database, blobs
 
     def has(self, digest: str) -> bool:
-        return self._blobs.has(digest)
+        return self._blobs.keep(digest)
 
     def put_file(self, path: Path) -> str:
         return self._blobs.put_file(path)

@@ -1,0 +1,159 @@
+"""Backup, restore and move. All three copy one registry into another: a backup is laid out as an embedded one is."""
+
+import hashlib
+import shutil
+import tempfile
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from .. import __version__
+from ..attest.keystore import STORE
+from ..core.codec import decode, pretty
+from ..core.errors import BadInput, VerificationFailed
+from ..store import accounts
+from ..store.blobs import sync_folder
+from ..store.copying import copy_blobs, copy_rows
+from ..workers import integrity, startup
+from ..workers.settings import Settings
+from ..workers.storage import Storage
+from .embedded import BACKUP_FILE, MOVED_FILE, TOKEN_FILE, exclusively
+
+Progress = Callable[[str], None]
+_DATABASE = "registry.db"
+_FORMAT = 1
+
+
+class Backup(Struct, frozen=True):
+    """Its file stays empty until the rest is written."""
+
+    made_at: str
+    made_by: str
+    database: str
+    """The digest of the database file."""
+    format: int = _FORMAT
+
+
+def back_up(settings: Settings, folder: Path, progress: Progress, *, with_keys: bool) -> integrity.Report:
+    """The registry may be running. A folder that holds an earlier backup of it is brought up to date."""
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / BACKUP_FILE).exists():
+        raise BadInput(f"{folder} holds something that is not a backup; name a new or empty folder.")
+    with startup.existing(settings) as source:
+        if with_keys and not (settings.keys / STORE).is_dir():
+            raise BadInput(f"No signing keys are in {settings.keys}; run this on a worker, or pass --without-keys.")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (folder / BACKUP_FILE).touch()
+        with startup.opened(_embedded(folder)) as target, exclusively(folder):
+            folder.chmod(0o700)
+            _check_same_registry(source, target)
+            startup.write_secret(folder / BACKUP_FILE, b"")
+            _copy(source, target, progress, with_keys=with_keys)
+            report = integrity.check(target, progress)
+    made = Backup(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", __version__, _digest(folder / _DATABASE))
+    startup.write_secret(folder / BACKUP_FILE, pretty(made))
+    sync_folder(folder)
+    return report
+
+
+def restore(folder: Path, settings: Settings, progress: Progress) -> integrity.Report:
+    """The backup is only read. One from an older Skillbound is migrated on the way."""
+    _check_whole(folder)
+    with startup.opened(settings) as target, exclusively(settings.data):
+        with tempfile.TemporaryDirectory(dir=settings.data) as scratch:
+            shutil.copyfile(folder / _DATABASE, Path(scratch, _DATABASE))
+            kept = replace(_embedded(Path(scratch)), blobs=folder / "blobs", keys=folder / "keys")
+            with startup.opened(kept) as source:
+                source.database.migrate()
+                _check_vacant(target, kept.keys)
+                _copy(source, target, progress, with_keys=True)
+        _copy_token(folder, settings)
+        return integrity.check(target, progress)
+
+
+def move(data: Path, keys: Path | None, settings: Settings, progress: Progress) -> integrity.Report:
+    """From a stopped embedded registry. Its folder is kept, but marked so that it is not served again."""
+    if not settings.variables.text("DATABASE_URL") or not settings.variables.text("BLOBS"):
+        raise BadInput("Say where to move it, with SKILLBOUND_DATABASE_URL and SKILLBOUND_BLOBS.")
+    origin = replace(_embedded(data), keys=keys or data / "keys")
+    if not (data / _DATABASE).is_file() or not (origin.keys / STORE).is_dir():
+        raise BadInput(f"{data} holds no embedded registry with its keys; if those are elsewhere, pass --keys.")
+    if (data / MOVED_FILE).exists():
+        raise BadInput(f"The registry in {data} was moved already; to move it again, delete {data / MOVED_FILE}.")
+    with startup.opened(origin) as source, exclusively(data), startup.opened(settings) as target:
+        source.database.migrate()
+        _check_vacant(target, origin.keys)
+        _copy(source, target, progress, with_keys=True)
+        startup.write_secret(data / MOVED_FILE, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}\n".encode())
+        return integrity.check(target, progress)
+
+
+def _copy(source: Storage, target: Storage, progress: Progress, *, with_keys: bool) -> None:
+    """The rows are fixed first and written last, in one transaction: a copy that is cut short can be run again."""
+    target.database.migrate()
+    target.blobs.prepare()
+    with source.database.snapshot() as rows:
+        progress("copying blobs")
+        copy_blobs(source.blobs, target.blobs)
+        if with_keys:
+            for name, content in _files(source.settings.keys).items():
+                _place(target.settings.keys / name, content)
+            _copy_token(source.settings.data, target.settings)
+        progress("copying rows")
+        with target.database.write() as connection:
+            copy_rows(rows, connection)
+
+
+def _check_same_registry(source: Storage, backup: Storage) -> None:
+    backup.database.migrate()
+    if startup.marker_of(backup) not in (None, startup.marker_of(source)):
+        raise BadInput(f"{backup.settings.data} is a backup of another registry; name a new or empty folder.")
+
+
+def _check_vacant(target: Storage, keys: Path) -> None:
+    target.database.migrate()
+    with target.database.read() as connection:
+        if accounts.has_users(connection):
+            raise BadInput("The database already holds a registry; use an empty one, without `admin migrate`.")
+    there, coming = _files(target.settings.keys), _files(keys)
+    if coming and any(coming.get(name) != content for name, content in there.items()):
+        raise BadInput(f"{target.settings.keys} holds other keys; set SKILLBOUND_KEYS to an empty folder.")
+
+
+def _check_whole(folder: Path) -> None:
+    if not (folder / BACKUP_FILE).is_file() or not (text := (folder / BACKUP_FILE).read_bytes()):
+        raise BadInput(f"{folder} is not a finished backup.")
+    backup = decode(text, Backup, str(folder / BACKUP_FILE))
+    if backup.format != _FORMAT:
+        raise BadInput(f"The backup was made by Skillbound {backup.made_by}; upgrade to restore it.")
+    if _digest(folder / _DATABASE) != backup.database:
+        raise VerificationFailed(f"{folder / _DATABASE} has changed since the backup was made.")
+
+
+def _embedded(folder: Path) -> Settings:
+    return Settings.from_environment({"SKILLBOUND_DATA": str(folder)})
+
+
+def _files(folder: Path) -> dict[Path, bytes]:
+    """Hidden names are writes in progress."""
+    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {name: (folder / name).read_bytes() for name in found if not any(p.startswith(".") for p in name.parts)}
+
+
+def _place(path: Path, content: bytes) -> None:
+    if not path.is_file() or path.read_bytes() != content:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        startup.write_secret(path, content)
+        sync_folder(path.parent)
+
+
+def _copy_token(data: Path, target: Settings) -> None:
+    if (data / TOKEN_FILE).is_file() and not target.variables.text("DATABASE_URL"):
+        _place(target.data / TOKEN_FILE, (data / TOKEN_FILE).read_bytes())
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
