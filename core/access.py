@@ -11,8 +11,14 @@ Role = Literal["reader", "publisher", "owner"]
 ROLES: tuple[Role, ...] = ("reader", "publisher", "owner")
 Scope = Literal["read", "publish", "admin"]
 SCOPES: tuple[Scope, ...] = ("read", "publish", "admin")
-"""A token's scope includes those before it, and can only narrow what its user may do."""
+"""A token's scope can only narrow what its user may do."""
 
+# A table, not a ladder: a scope that no other includes is had only by asking for it by name.
+_INCLUDES: dict[Scope, tuple[Scope, ...]] = {
+    "read": ("read",),
+    "publish": ("read", "publish"),
+    "admin": ("read", "publish", "admin"),
+}
 _SCOPE_FOR: dict[Role, Scope] = {"reader": "read", "publisher": "publish", "owner": "admin"}
 
 
@@ -30,15 +36,17 @@ class Actor(Struct, frozen=True):
     roles: Mapping[str, Role] = {}
     scope: Scope = "read"
     only_namespace: str | None = None
+    credential: int | None = None
+    """The number of the token or session."""
 
     @property
     def is_admin(self) -> bool:
-        return self.admin and self.scope == "admin" and self.only_namespace is None
+        return self.admin and self.covers("admin", None)
 
     @property
     def may_publish_somewhere(self) -> bool:
         entitled = self.admin or self.creates_namespaces or any(role != "reader" for role in self.roles.values())
-        return entitled and self.scope != "read"
+        return entitled and self.covers("publish", self.only_namespace)
 
     def has_role(self, namespace: str, role: Role) -> bool:
         held = "owner" if self.admin else self.roles.get(namespace)
@@ -53,8 +61,18 @@ class Actor(Struct, frozen=True):
         if not (creates or self.has_role(name, "publisher")):
             raise Forbidden(f'This token of {self.name} may not publish in the namespace "{name}"; ask its owner.')
 
+    def check_admin(self, doing: str) -> None:
+        """`doing` completes "Only a registry admin may …"."""
+        if not self.is_admin:
+            hint = "use a token with the admin scope and no namespace" if self.admin else "ask one"
+            raise Forbidden(f"Only a registry admin may {doing}; {hint}.")
+
+    def covers(self, scope: Scope, namespace: str | None) -> bool:
+        """Whether the credential is at least as strong as one with this scope, limited to this namespace or to none."""
+        return self.only_namespace in (None, namespace) and scope in _INCLUDES[self.scope]
+
     def _token_allows(self, namespace: str, role: Role) -> bool:
-        return self.only_namespace in (None, namespace) and SCOPES.index(self.scope) >= SCOPES.index(_SCOPE_FOR[role])
+        return self.covers(_SCOPE_FOR[role], namespace)
 
 
 ANONYMOUS = Actor("anonymous")

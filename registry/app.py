@@ -4,31 +4,62 @@ import logging
 import pkgutil
 from importlib import import_module
 
-from flask import Flask, Response
-from sqlalchemy.exc import OperationalError
-from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+from flask import Flask, Response, request
+from sqlalchemy.exc import DataError
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge, TooManyRequests
 
-from ..core.errors import SkillboundError
+from ..core.errors import BadInput, SkillboundError
 from ..core.limits import MIB
 from ..core.protocol import Problem
-from . import api, dashboard
+from ..store.outages import is_outage
+from . import api, dashboard, logs, monitoring, tokens
 from .api import routing
+from .auth import throttle
 from .context import Registry, registry
+from .edge import Edge
+from .oidc import Provider
+from .throttle import Throttle, network_of
+from .traffic import Traffic, flush_interval
 
 _log = logging.getLogger(__name__)
+_REASONS = {404: "not-found", 429: "indeterminate"}
 
 
 def create_app(context: Registry) -> Flask:
+    settings = context.settings
+    for read in (Provider.of, tokens.most_days):  # a bad setting stops the start, not the first request that needs it
+        read(settings)
     app = Flask("skillbound", static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MIB  # the routes that take uploads raise it once they know the caller
-    app.extensions["skillbound"] = context
+    app.extensions |= {"skillbound": context, "skillbound.throttle": Throttle(settings)}
+    app.before_request(_refuse_nul)
+    app.after_request(_limit_failures)
     for module in pkgutil.iter_modules(api.__path__):  # importing a module declares its routes
         import_module(f".{module.name}", api.__name__)
     app.register_blueprint(routing.blueprint)
     dashboard.install(app)
-    app.add_url_rule("/healthz", "healthz", lambda: routing.answer({"status": "ok"}))
+    traffic = Traffic(context.database, flush_interval(settings))
+    monitoring.install(app, settings, traffic)
     app.register_error_handler(Exception, _handle)
+    app.wsgi_app = Edge(app.wsgi_app, settings, traffic)  # type: ignore[method-assign]
     return app
+
+
+def _refuse_nul() -> None:
+    """PostgreSQL cannot hold or compare one, and SQLite would, so it stops here on both."""
+    environ = request.environ
+    if "\0" in environ["PATH_INFO"] or "%00" in environ.get("QUERY_STRING", ""):
+        raise BadInput("The address holds a NUL character.")
+
+
+def _limit_failures(response: Response) -> Response:
+    """A credential is checked before it is counted, so nobody can lock a valid one out."""
+    if response.status_code == 401:
+        try:
+            throttle().failures.take(network_of(request.remote_addr or ""))
+        except TooManyRequests as error:
+            return _handle(error)
+    return response
 
 
 def _handle(error: Exception) -> Response:
@@ -46,9 +77,13 @@ def problem_for(error: Exception) -> Problem:
         limit = registry().settings.limits.describe("upload_bytes")
         return Problem.because("limit-exceeded", f"The request is too large; a packed skill must be within {limit}.")
     if isinstance(error, HTTPException):
-        reason = "not-found" if error.code == 404 else "bad-input"
+        reason = _REASONS.get(error.code or 0, "bad-input")
         return Problem.because(reason, error.description or error.name, status=error.code)
+    if isinstance(error, DataError) or (isinstance(error, OverflowError) and "SQLite INTEGER" in str(error)):
+        _log.warning("The database refused a value.", exc_info=error)
+        return Problem.because("bad-input", "The request holds a NUL character, or a number that is too large.")
     _log.error("A request failed.", exc_info=error)
-    if isinstance(error, OperationalError):
+    if is_outage(error):
         return Problem.because("indeterminate", "The registry cannot reach its database; try again.")
-    return Problem.because("indeterminate", "The registry failed; its operator's log has the cause.", status=500)
+    cause = f"The registry failed; its operator's log has the cause, under the request id {logs.request_id.get()}."
+    return Problem.because("indeterminate", cause, status=500)

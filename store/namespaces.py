@@ -3,11 +3,13 @@
 import time
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, insert, select, true
+from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, true, update
 
 from ..core.access import Actor, Namespace, Role
+from ..core.paging import Paging
+from ..core.people import NamespaceInfo, NamespaceList, moment
 from .database import upsert
-from .tables import memberships, namespaces
+from .tables import memberships, namespaces, root_members, roots, skills
 
 _FIND = select(namespaces.c.private).where(namespaces.c.name == bindparam("name"))
 
@@ -19,6 +21,36 @@ def find(connection: Connection, name: str) -> Namespace | None:
 
 def create(connection: Connection, name: str, *, private: bool = False) -> None:
     connection.execute(insert(namespaces), {"name": name, "private": private, "created_at": time.time()})
+
+
+def set_private(connection: Connection, name: str, private: bool) -> None:
+    connection.execute(update(namespaces).where(namespaces.c.name == name).values(private=private))
+
+
+def describe(connection: Connection, viewer: Actor, name: str) -> NamespaceInfo | None:
+    return next(iter(_described(connection, viewer, namespaces.c.name == name, 1)), None)
+
+
+def page(connection: Connection, viewer: Actor, paging: Paging) -> NamespaceList:
+    found = _described(connection, viewer, namespaces.c.name > paging.after, paging.limit + 1)
+    return NamespaceList(*paging.cut(found, lambda namespace: namespace.name))
+
+
+def _described(connection: Connection, viewer: Actor, which: ColumnElement[bool], most: int) -> list[NamespaceInfo]:
+    count = select(func.count()).where(skills.c.namespace == namespaces.c.name).scalar_subquery()
+    query = select(namespaces, count.label("skills")).where(which, readable(viewer, namespaces.c.name))
+    return [
+        NamespaceInfo(row.name, row.private, viewer.roles.get(row.name), row.skills, moment(row.created_at))
+        for row in connection.execute(query.order_by(namespaces.c.name).limit(most))
+    ]
+
+
+def outside_holders(connection: Connection, viewer: Actor, name: str, most: int) -> list[str]:
+    """Skills elsewhere, of those that the viewer may read, with an admitted root that holds one of this namespace."""
+    own = select("skill:" + skills.c.name).where(skills.c.namespace == name)
+    query = select(roots.c.skill).join(root_members).where(root_members.c.member.in_(own), roots.c.namespace != name)
+    query = query.where(readable(viewer, roots.c.namespace)).distinct().order_by(roots.c.skill)
+    return list(connection.scalars(query.limit(most)))
 
 
 def set_role(connection: Connection, namespace: str, user: str, role: Role) -> None:

@@ -1,0 +1,122 @@
+"""`admin user`, `admin sign-in-link` and `admin recover`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from ...core.errors import BadInput
+from ...core.people import NewUser, SignInLink, UserChange, UserInfo, UserList, user_name
+from ...core.protocol import Identity
+from ..common import Output, command
+from .listing import columns, every
+
+
+@click.group()
+def user() -> None:
+    """List, add, change and disable users."""
+
+
+@command("list", user)
+def list_users(output: Output) -> None:
+    """List users."""
+    with output.connect() as connection:
+        found = list(every(connection, "/users", UserList))
+    rows = ((u.name, _state(u), u.issuer or "local", u.created_at) for u in found)
+    output.result({"users": found}, columns(("user", "rights", "from", "added (UTC)"), rows, "There are no users."))
+
+
+@command("add", user)
+@click.argument("name")
+@click.option("--admin", is_flag=True, help="May do everything, in every namespace.")
+@click.option("--creates-namespaces", is_flag=True, help="May create namespaces, and then owns them.")
+def add_user(output: Output, name: str, admin: bool, creates_namespaces: bool) -> None:
+    """Add a local user: a person without single sign-on, or a machine."""
+    with output.connect() as connection:
+        added = connection.call("POST", "/users", UserInfo, body=NewUser(name, admin, creates_namespaces))
+    lines = [
+        f"Added {added.name} ({_state(added)}).",
+        f"  a token        skillbound admin token create --user {added.name}",
+        f"  the dashboard  skillbound admin sign-in-link {added.name}",
+    ]
+    output.result(added, lines)
+
+
+@command("set", user)
+@click.argument("name")
+@click.option("--admin/--no-admin", default=None)
+@click.option("--creates-namespaces/--no-creates-namespaces", default=None)
+def set_user(output: Output, name: str, admin: bool | None, creates_namespaces: bool | None) -> None:
+    """Change a user's registry-wide rights."""
+    if admin is None and creates_namespaces is None:
+        raise click.UsageError("Name a right to give or to take away.")
+    _change(output, name, UserChange(admin, creates_namespaces))
+
+
+@command("disable", user)
+@click.argument("name")
+def disable_user(output: Output, name: str) -> None:
+    """Revoke all of a user's tokens and sessions, and keep them from signing in."""
+    _change(output, name, UserChange(disabled=True))
+
+
+@command("enable", user)
+@click.argument("name")
+def enable_user(output: Output, name: str) -> None:
+    """Let a disabled user back in. Their old tokens stay revoked."""
+    _change(output, name, UserChange(disabled=False))
+
+
+@command("sign-in-link")
+@click.argument("name", metavar="[USER]", required=False)
+def sign_in_link(output: Output, name: str | None) -> None:
+    """Print a link that signs a local user, or you, in to the dashboard."""
+    with output.connect() as connection:
+        name = user_name(name or connection.call("GET", "/whoami", Identity).name)
+        link = connection.call("POST", f"/users/{name}/sign-in-links", SignInLink)
+    output.notice(f"This link signs in as {name}, once, until {link.expires_at:%H:%M} UTC.")
+    output.result(link, [link.url])
+
+
+@command()
+@click.option("--data", metavar="DIR", type=click.Path(path_type=Path), help="The registry's data folder.")
+@click.option("--user", "name", default="admin", show_default=True, help="Added or enabled if need be.")
+@click.option("--revoke", is_flag=True, help="Also revoke the user's other tokens and sessions.")
+def recover(output: Output, data: Path | None, name: str, revoke: bool) -> None:
+    """Get an admin's token back, straight from the database.
+
+    It needs no token, and works whether or not the registry is running. In a fleet, set SKILLBOUND_DATABASE_URL.
+    """
+    from ...registry import users
+    from ...store.database import Database
+    from ...workers.settings import Settings
+
+    settings = Settings.from_environment({**os.environ, **({"SKILLBOUND_DATA": str(data)} if data else {})})
+    url = settings.database_url
+    if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
+        raise BadInput(f"There is no registry in {settings.data}; give its folder with --data.")
+    database = Database(url)
+    try:
+        database.migrate()
+        with database.write() as connection:
+            token, secret = users.recover(connection, name, revoke=revoke)
+    finally:
+        database.close()
+    link = f"{settings.public_url or ''}/sign-in/{secret}"
+    output.notice(f"{user_name(name)} is an admin. Sign in once at {link}")
+    output.notice(f"This token lasts {users.RECOVERY_DAYS} days, and is not shown again:")
+    output.result({"user": user_name(name), "token": token, "sign_in": link}, [token])
+
+
+def _change(output: Output, name: str, change: UserChange) -> None:
+    with output.connect() as connection:
+        changed = connection.call("PATCH", f"/users/{user_name(name)}", UserInfo, body=change)
+    output.result(changed, [f"{changed.name}: {_state(changed)}."])
+
+
+def _state(found: UserInfo) -> str:
+    flags = {"disabled": found.disabled, "admin": found.admin, "creates namespaces": found.creates_namespaces}
+    return ", ".join(flag for flag, is_set in flags.items() if is_set) or "member"
+
+
+COMMANDS = (user, sign_in_link, recover)

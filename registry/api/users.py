@@ -1,0 +1,43 @@
+"""Routes about users, for registry admins."""
+
+from flask import Response
+
+from ...core.paging import Paging
+from ...core.people import NewUser, SignInLink, UserChange, UserInfo, UserList
+from .. import users
+from ..auth import base_url, caller, identified
+from ..context import registry
+from .routing import answer, json_body, parameters, route
+
+
+@route("GET", "/users", {200: UserList}, query=Paging)
+def list_users() -> Response:
+    """List users, by name."""
+    with registry().database.read() as connection:
+        return answer(users.listed(connection, caller(connection), parameters(Paging)))
+
+
+@route("POST", "/users", {201: UserInfo}, body=NewUser)
+def create_user() -> Response:
+    """Add a local user, such as a CI job or a person without single sign-on."""
+    actor, new = identified(), json_body(NewUser)
+    with registry().database.write() as connection:
+        return answer(users.create(connection, actor, new), 201)
+
+
+@route("PATCH", "/users/<user>", {200: UserInfo}, body=UserChange)
+def change_user(user: str) -> Response:
+    """Change a user's registry-wide rights, or disable them, which revokes all their tokens and sessions."""
+    actor, asked = identified(), json_body(UserChange)
+    with registry().database.write() as connection:
+        return answer(users.change(connection, actor, user, asked))
+
+
+@route("POST", "/users/<user>/sign-in-links", {201: SignInLink})
+def create_sign_in_link(user: str) -> Response:
+    """Make a link that signs a local user in to the dashboard, once."""
+    actor = identified()
+    with registry().database.write() as connection:
+        response = answer(users.sign_in_link(connection, actor, user, base_url()), 201)
+    response.headers["Cache-Control"] = "no-store"
+    return response
