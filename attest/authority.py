@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from cryptography import x509
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from cryptography.hazmat.primitives.serialization import Encoding
 
 from ..core.codec import encode
 from ..core.errors import Indeterminate
@@ -24,7 +24,7 @@ from .bundle import (
 from .certificates import leaf_certificate
 from .checkpoint import write_checkpoint
 from .intoto import PAYLOAD_TYPE, Envelope, Signature, signed_bytes
-from .keystore import STORE, Manifest, open_manifest
+from .keystore import ATTESTING, STORE, Manifest, open_manifest
 from .log import LogStore, append, inclusion_proof, root_hash
 from .signers import load_key
 from .trust import Trust, timestamp
@@ -35,14 +35,8 @@ class Authority:
 
     def __init__(self, manifest: Manifest, store: Path) -> None:
         self.trust: Trust = manifest.trust
-        current, uris = self.trust.current, manifest.signers
-        certificate = x509.load_der_x509_certificate(current.ca_certificate)
-        ca_key = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
-        self._expiry = certificate.not_valid_after_utc
-        self._ca = load_key(uris.ca, ca_key, store)
-        self._ct = load_key(uris.ct, current.ct_key, store)
-        self._log = load_key(uris.log, current.log_key, store)
-        self._leaf = load_key(uris.leaf, manifest.leaf_key, store)
+        self._expiry = x509.load_der_x509_certificate(self.trust.current.ca_certificate).not_valid_after_utc
+        self._ca, self._ct, self._log, self._leaf = (load_key(manifest.keys[role], store) for role in ATTESTING)
 
     @classmethod
     def open(cls, folder: Path, now: datetime) -> "Authority":
@@ -75,6 +69,7 @@ class Authority:
         size, log_id = index + 1, self.trust.current.log_id
         root = root_hash(log, size)
         note = Note(write_checkpoint(size, root, self.trust, self._log.sign))
+        log.seal(note.envelope)
         return Entry(
             log_index=str(index),
             log_id=LogId(log_id),

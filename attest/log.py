@@ -22,6 +22,9 @@ class LogStore(Protocol):
     def append(self, index: int, body: bytes, nodes: Mapping[tuple[int, int], bytes]) -> None:
         """Stores an entry with the subtrees that it completes, its own leaf hash at level 0 included."""
 
+    def seal(self, checkpoint: str) -> None:
+        """Keeps the newest signed checkpoint, for those who serve the log and do not hold its key."""
+
 
 def append(store: LogStore, body: bytes) -> int:
     """Adds an entry and returns its index."""

@@ -1,12 +1,13 @@
-"""What a client pins: a registry's identity and public keys, and their form for stock Sigstore tools."""
+"""The trust root: a registry's identity and public keys, and their form for stock Sigstore tools."""
 
 import hashlib
 from datetime import UTC, datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from ..core.codec import pretty, tagged_hash
+from ..core.codec import Digest, pretty
 from .formats import check_format
 
 Seconds = Annotated[int, Meta(ge=0, le=253_402_300_799)]
@@ -31,13 +32,25 @@ class Generation(Struct, frozen=True):
         return self.start <= time and (self.end is None or time < self.end)
 
 
+class OnlineKey(Struct, frozen=True):
+    """Signs short-lived statements."""
+
+    key: bytes
+    end: Seconds | None = None
+
+
 class Trust(Struct, frozen=True):
     identity: Name
     issuer: Name
     log_host: Name
     """Names the log in checkpoints. It is never contacted."""
     generations: Annotated[tuple[Generation, ...], Meta(min_length=1)]
-    """Oldest first."""
+    """Oldest first. A key that was retired as compromised is in neither list."""
+    online_keys: Annotated[tuple[OnlineKey, ...], Meta(min_length=1)]
+    fingerprint: Digest
+    """What clients pin: the SHA-256 of the first TUF root, which no rotation changes."""
+    serial: int = 1
+    """Advances with every change of keys."""
     format: int = 1
 
     def __post_init__(self) -> None:
@@ -51,9 +64,9 @@ class Trust(Struct, frozen=True):
     def log_origin(self) -> str:
         return f"{self.log_host} - 1"
 
-    @property
-    def fingerprint(self) -> str:
-        return "sha256:" + tagged_hash("trust", self)
+    def with_current_online_key(self) -> "Trust":
+        """For a statement that was signed just now, which no retired key can have done."""
+        return replace(self, online_keys=self.online_keys[-1:])
 
     def trusted_root_json(self) -> bytes:
         """For `cosign --trusted-root`."""

@@ -1,15 +1,22 @@
 """`fetch`, `sync` and `verify`."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from ..client import checking, fetching
+from ..attest.status import REVOKED
+from ..client import checking, fetching, renewing
 from ..client.checking import Checked
-from ..client.fetching import Fetched, Wanted
+from ..client.connection import Connection
+from ..client.fetching import Wanted
+from ..client.home import Home
+from ..client.pinning import parse_fingerprint
+from ..client.placing import Fetched
 from ..client.project import Project
+from ..client.standing import Standing
 from ..core.capabilities import Capability
 from ..core.codec import plain
 from ..core.declaration_file import feature_name
@@ -24,11 +31,14 @@ AGENT_FOLDERS = {
     "cursor": ".agents/skills",
     "openclaw": "skills",
 }
+_PRUNE = "  To remove what was revoked: skillbound sync --prune"
+_UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
 _FORCE = click.option("--force", is_flag=True, help="Replace local edits, and folders that Skillbound did not install.")
 
 
 @command()
-@click.argument("specs", metavar="NS/NAME[@RANGE]...", nargs=-1, required=True)
+@click.argument("specs", metavar="NS/NAME[@RANGE]...", nargs=-1)
+@click.option("--from", "file", metavar="FILE", type=click.Path(path_type=Path), help="Install what `export` wrote.")
 @click.option("--into", metavar="DIR", type=click.Path(path_type=Path), help="Install each skill as DIR/NAME/.")
 @click.option("--agent", type=click.Choice(list(AGENT_FOLDERS)), help="Install where this agent looks for skills.")
 @click.option("--root", default="", metavar="ROOT", help="Install this admitted root instead of resolving.")
@@ -38,11 +48,14 @@ _FORCE = click.option("--force", is_flag=True, help="Replace local edits, and fo
 @click.option(
     "--deny", multiple=True, metavar="CAPABILITY", help="Refuse a closure that needs this, whoever signed it."
 )
+@click.option("--accept-signer", is_flag=True, help="Take skills whose signer is not the one in the lock.")
+@click.option("--fingerprint", metavar="sha256:HEX", help="Trust only the registry that has this fingerprint.")
 @target_options
 @_FORCE
 def fetch(
     output: Output,
     specs: tuple[str, ...],
+    file: Path | None,
     into: Path | None,
     agent: str | None,
     root: str,
@@ -50,6 +63,8 @@ def fetch(
     features: tuple[str, ...],
     no_default_features: bool,
     deny: tuple[str, ...],
+    accept_signer: bool,
+    fingerprint: str | None,
     platform: str | None,
     python: str | None,
     force: bool,
@@ -58,8 +73,13 @@ def fetch(
 
     Name several skills to update together those that share a dependency.
     """
-    if root and (len(specs) > 1 or fit or features or no_default_features or platform or python):
-        raise click.UsageError("--root names one whole closure, so it takes one skill and no option that resolves.")
+    if not specs and not file:
+        raise click.UsageError("Name a skill as NS/NAME, or give --from FILE.")
+    if (root or file) and (
+        len(specs) > 1 or fit or features or no_default_features or platform or python or (root and file)
+    ):
+        whole = "--from" if file else "--root"
+        raise click.UsageError(f"{whole} names one whole closure, so it takes one skill and no option that resolves.")
     on, target = tuple(sorted(set(map(feature_name, features)))), target_of(platform, python)
     named = [fetching.parse_spec(spec) for spec in specs]
     ceiling = tuple(Capability(name) for names in deny for name in names.split(","))
@@ -68,33 +88,63 @@ def fetch(
     ]
     project = Project()
     folder = _install_folder(project, into, agent, [name for name, _ in named])
-    with output.connect() as connection:
-        results = fetching.fetch(connection, project, wanted, folder, force=force)
+    if file:
+        from ..client.airgap import Importing, fetch_from
+
+        pin = parse_fingerprint(fingerprint or os.environ.get("SKILLBOUND_FINGERPRINT", ""))
+        asked = Importing(file, folder, named[0] if named else None, pin, ceiling, force, accept_signer)
+        results = [fetch_from(asked, project, Home(), output)]
+    else:
+        with Connection(fingerprint=fingerprint, reporter=output) as connection:
+            results = fetching.fetch(connection, project, wanted, folder, force=force, accept_signer=accept_signer)
     documents = [_document(result) for result in results]
     where = f" --agent {agent}" if agent else f" --into {shlex.quote(str(folder))}"
-    output.result(documents[0] if len(specs) == 1 else {"results": documents}, _lines(results, where))
+    output.result(documents[0] if len(specs) <= 1 else {"results": documents}, _lines(results, where))
     return worst(EXIT_CODES[result.decision.outcome] for result in results)
 
 
 @command()
+@click.option("--prune", is_flag=True, help="First remove revoked roots from the disk and from the lock.")
 @_FORCE
-def sync(output: Output, force: bool) -> int:
+def sync(output: Output, prune: bool, force: bool) -> int:
     """Install exactly the roots in skillbound.lock, whatever has been published since."""
     project = Project()
     project.existing_lock()
     with output.connect() as connection:
+        pruned = renewing.prune(connection, project, force=force) if prune else []
+        output.text(styled(("removed", "red"), f"  {p.skill} {p.version}: {p.refusals[0].message}") for p in pruned)
         results = fetching.sync(connection, project, force=force)
-    output.result({"results": [_document(result) for result in results]}, _lines(results, ""))
+    is_revoked = any(refusal.code == REVOKED for result in results for refusal in result.decision.refusals)
+    lines = [*_lines(results, ""), *([_PRUNE] if is_revoked else [])]
+    output.result({"results": [_document(result) for result in results], "pruned": pruned}, lines)
     return worst(EXIT_CODES[result.decision.outcome] for result in results)
 
 
 @command()
-def verify(output: Output) -> int:
-    """Check the evidence and every installed file against skillbound.lock, with no network."""
-    results = checking.verify(Project())
-    ok = all(result.ok for result in results)
-    output.result({"ok": ok, "roots": results}, (line for result in results for line in _checked(result)))
-    return 0 if ok else 4
+@click.option("--online", is_flag=True, help="First ask the registry whether each root still stands.")
+@click.option("--max-age", metavar="SECONDS", type=click.IntRange(0), help="Exit 5 if a root's status is older.")
+def verify(output: Output, online: bool, max_age: int | None) -> int:
+    """Check the evidence, the last known status and every installed file against skillbound.lock.
+
+    It uses no network without --online.
+    """
+    project = Project()
+    project.existing_lock()
+    if online:
+        with output.connect() as connection:
+            renewing.renew(connection, project)
+    results = checking.verify(project)
+    code = worst(_verdict(result, max_age) for result in results)
+    lines = [line for result in results for line in _checked(result)]
+    lines += ["A status is older than --max-age allows; run `skillbound verify --online`."] if code == 5 else []
+    output.result({"ok": not code, "roots": results}, lines)
+    return code
+
+
+def _verdict(result: Checked, max_age: int | None) -> int:
+    if not result.ok:
+        return 3 if result.is_intact else 4
+    return 5 if result.status and max_age is not None and result.status.age_seconds > max_age else 0
 
 
 def _install_folder(project: Project, into: Path | None, agent: str | None, skills: list[str]) -> Path:
@@ -110,8 +160,8 @@ def _install_folder(project: Project, into: Path | None, agent: str | None, skil
 
 
 def _document(result: Fetched) -> dict[str, object]:
-    installed = {"folder": result.folder, "signer": result.signer, "evidence": result.evidence} if result.folder else {}
-    return {**plain(result.decision), **installed}
+    installed = {"folder": result.folder, "signer": result.signer, "evidence": result.evidence, "status": result.status}
+    return {**plain(result.decision), **(installed if result.folder else {})}
 
 
 def _lines(results: list[Fetched], where: str) -> Iterator[str]:
@@ -120,6 +170,8 @@ def _lines(results: list[Fetched], where: str) -> Iterator[str]:
         if result.folder:
             yield from decisions.admission(decision)
             yield f"  verified and installed in {result.folder}"
+            if result.status and result.status.age_seconds >= 60:
+                yield _age(result.status)
         elif decision.outcome != "admitted":
             yield from decisions.rejection(decision)
             yield ""
@@ -128,14 +180,24 @@ def _lines(results: list[Fetched], where: str) -> Iterator[str]:
             yield from decisions.publisher_advice(decision)
 
 
+def _age(status: Standing) -> str:
+    unit, name = next((pair for pair in _UNITS if status.age_seconds >= pair[0]), _UNITS[-1])
+    stale = "; that has expired, and `skillbound verify --online` renews it" if status.expired else ""
+    return f"  status as of {counted(status.age_seconds // unit, name)} ago ({status.as_of}){stale}"
+
+
 def _checked(result: Checked) -> Iterator[str]:
     subject = f"  {result.skill} {result.version}"
     if result.ok:
         yield styled(("verified", "green"), f"{subject}: {counted(result.files, 'file')} as attested")
-    else:
+    elif not result.is_intact:
         yield styled(
             ("failed", "red"), f"{subject}: {result.problem or 'the installed files are not the attested ones'}"
         )
+    if status := result.status:
+        word = "revoked" if status.revoked else "refused"
+        yield from (styled((word, "red"), f"{subject}: {refusal.message}") for refusal in status.refusals)
+        yield _PRUNE if status.revoked else _age(status)
     yield from (f"  {difference.change:<8} {difference.path}" for difference in result.differences)
     if result.differences:
         yield "  To restore them: skillbound sync --force"

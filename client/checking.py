@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..core.errors import VerificationFailed
+from ..core.errors import Rejected, VerificationFailed
 from .folders import read_folder
 from .layout import Layout
 from .lock import LOCK_FILE, Lock, LockedRoot
 from .project import Project
+from .standing import Standing
 from .verification import Verified, compare
 
 
@@ -30,10 +31,16 @@ class Checked(Struct, frozen=True):
     """Why the files could not be compared at all."""
     unchecked: tuple[str, ...] = ()
     """Bytecode that Python cached beside attested scripts. `sync` removes it."""
+    status: Standing | None = None
+    """What the registry last said of the root, and when."""
+
+    @property
+    def is_intact(self) -> bool:
+        return not self.differences and not self.problem
 
     @property
     def ok(self) -> bool:
-        return not self.differences and not self.problem
+        return self.is_intact and not (self.status and self.status.refusals)
 
 
 def check_locked(locked: LockedRoot, verified: Verified) -> None:
@@ -48,12 +55,17 @@ def verify(project: Project) -> list[Checked]:
 
 
 def verify_root(project: Project, locked: LockedRoot) -> Checked:
-    checked = Checked(locked.skill, locked.version, locked.root)
+    checked, status, problem = Checked(locked.skill, locked.version, locked.root), None, ""
+    try:
+        status = project.knowledge.standing(locked)
+    except VerificationFailed as error:
+        problem = str(error)
     try:
         check_locked(locked, verified := project.verified(locked))
     except VerificationFailed as error:
-        return replace(checked, problem=str(error))
-    return check_files(project, locked, verified)
+        # A revoked root is neither served nor attested again, so its evidence may be absent through nobody's fault.
+        return replace(checked, problem="" if status and status.revoked else str(error), status=status)
+    return replace(check_files(project, locked, verified), problem=problem, status=status)
 
 
 def check_files(project: Project, locked: LockedRoot, verified: Verified) -> Checked:
@@ -73,9 +85,11 @@ def check_files(project: Project, locked: LockedRoot, verified: Verified) -> Che
 
 
 def intact(project: Project, skill: str) -> tuple[LockedRoot, Verified]:
-    """The locked closure of `skill`, if its evidence and its installed files all verify."""
+    """The locked closure of `skill`, if its evidence and files all verify and it is not known to be refused."""
     locked = project.locked(skill)
     check_locked(locked, verified := project.verified(locked))
+    if refusals := project.knowledge.standing(locked).refusals:
+        raise Rejected(f"{skill} {locked.version} is refused: {refusals[0].message}")
     if differences := check_files(project, locked, verified).differences:
         raise VerificationFailed(f"{differences[0].path} is {differences[0].change}; run `skillbound verify`.")
     return locked, verified

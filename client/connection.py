@@ -14,6 +14,7 @@ from typing import Any, Self, TypeVar
 import httpx
 
 from .. import __version__
+from ..attest.chain import Chain
 from ..attest.trust import Trust
 from ..core.codec import decode, encode
 from ..core.errors import BadInput, Indeterminate, NotFound, SkillboundError, Unauthenticated, VerificationFailed
@@ -22,6 +23,7 @@ from ..core.protocol import Problem, SkillInfo
 from ..core.target import Target
 from ..core.text import excerpt
 from .home import Home
+from .pinning import parse_fingerprint, served_chain
 from .progress import SILENT, Reporter
 
 T = TypeVar("T")
@@ -54,7 +56,7 @@ class Connection:
         self.token = (token or os.environ.get("SKILLBOUND_TOKEN") or logins.tokens.get(self.url, "")).strip()
         if not (self.token.isascii() and self.token.isprintable()):
             raise Unauthenticated("The token holds characters that no token has; copy it again.")
-        self._fingerprint = (fingerprint or os.environ.get("SKILLBOUND_FINGERPRINT", "")).strip().lower()
+        self._fingerprint = parse_fingerprint(fingerprint or os.environ.get("SKILLBOUND_FINGERPRINT", ""))
         address = httpx.URL(self.url)
         self._http = httpx.Client(
             base_url=f"{self.url}/api/v1",
@@ -75,18 +77,24 @@ class Connection:
         self._http.close()
 
     @cached_property
+    def chain(self) -> Chain:
+        return served_chain(self.home, self.url, self._fingerprint, self._metadata, self.reporter)
+
+    @property
     def trust(self) -> Trust:
-        """The pinned trust root. First contact pins it; only a supplied fingerprint replaces a pin."""
-        pinned = self.home.pinned(self.url)
-        if pinned and self._fingerprint in ("", pinned.fingerprint):
-            return pinned
-        served = self.call("GET", "/trust", Trust)
-        if self._fingerprint not in ("", served.fingerprint):
-            raise VerificationFailed(f"The trust root of {self.url} is {served.fingerprint}, not {self._fingerprint}.")
-        self.home.pin(self.url, served)
-        if not self._fingerprint:
-            self.reporter.notice(f"Pinned the trust root of {self.url}: {served.fingerprint}")
-        return served
+        """The newest trust root that follows from the pinned fingerprint."""
+        return self.chain.trust
+
+    def across_rotation(self, verify: Callable[[], T]) -> T:
+        """Tries once more if `verify` fails and the registry's keys have changed since they were read."""
+        before = self.trust
+        try:
+            return verify()
+        except VerificationFailed:
+            del self.chain
+            if self.trust == before:
+                raise
+        return verify()
 
     def skill(self, name: str) -> SkillInfo | None:
         try:
@@ -130,6 +138,12 @@ class Connection:
             return decode(data, Problem).error()
         except BadInput:
             return Indeterminate(f"{self.url} answered HTTP {status}, and not as a Skillbound registry does.")
+
+    def _metadata(self, name: str, most: int) -> bytes | None:
+        status, data = self.exchange("GET", f"/tuf/{name}", most=most)
+        if status >= 300 and status != 404:
+            raise self.refusal(status, data)
+        return None if status == 404 else data
 
     @contextmanager
     def _response(self, method: str, path: str, options: dict[str, Any]) -> Iterator[httpx.Response]:

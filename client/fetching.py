@@ -1,31 +1,30 @@
 """Asks the registry for closures, verifies them, and installs them. It never resolves anything itself."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from ..attest.trust import Trust
+from ..attest.chain import Chain
 from ..core.capabilities import Capability
 from ..core.ceiling import denied
 from ..core.closure import Member
-from ..core.codec import DIGEST, decode, short
-from ..core.coverage import coverage
-from ..core.decision import Decision, refused, summaries
-from ..core.errors import BadInput, VerificationFailed
+from ..core.codec import DIGEST, decode
+from ..core.decision import Decision, refused
+from ..core.errors import BadInput, NotFound, VerificationFailed
 from ..core.names import ref_label, skill_name
-from ..core.protocol import EVIDENCE_KINDS, JobStatus, Query
+from ..core.protocol import JobStatus, Query
 from ..core.tree import File
 from ..core.versions import semver_range
 from .checking import check_locked
 from .connection import Connection, this_machine
-from .installing import Installation
-from .layout import Layout
-from .lock import LOCK_FILE, LockedRoot
-from .project import EvidencePaths, Project
-from .verification import Verified, check_answers, verified_files, verify_evidence
+from .lock import LOCK_FILE
+from .log import check_log
+from .placing import Fetched, Offer, Placing
+from .project import Project
+from .renewing import check_trust, fresh_evidence, fresh_status, renew_statuses
+from .standing import Standing
+from .verification import Verified, check_answers, verified_files
 from .waiting import turns
 
 
@@ -35,20 +34,6 @@ class Wanted(Struct, frozen=True):
     """An admitted root, or its first digits, to take instead of resolving."""
     deny: tuple[Capability, ...] = ()
     """The consumer's own ceiling, checked here against the attested needs."""
-
-
-class Signer(Struct, frozen=True):
-    identity: str
-    issuer: str
-
-
-class Fetched(Struct, frozen=True):
-    """`folder`, `signer` and `evidence` are set once the closure is installed."""
-
-    decision: Decision
-    folder: str | None = None
-    signer: Signer | None = None
-    evidence: EvidencePaths | None = None
 
 
 def parse_spec(text: str) -> tuple[str, str]:
@@ -95,91 +80,91 @@ def obtain(connection: Connection, wanted: Wanted, decision: Decision) -> Verifi
     if not DIGEST.fullmatch(root) or not root[7:].startswith(wanted.root.strip().lower().removeprefix("sha256:")):
         raise VerificationFailed(f"The registry answered with another root than {wanted.root or 'a valid one'}.")
     connection.reporter(f"verifying {wanted.query.skill}")
-    trust = connection.trust
-    bundles = {kind: connection.read("GET", f"/roots/{root}/evidence/{kind}") for kind in EVIDENCE_KINDS}
-    verified = verify_evidence(trust, root, bundles)
+    verified = fresh_evidence(connection, root)
     check_answers(verified, wanted.query, pinned=bool(wanted.root))
+    check_log(connection, verified.bundles.values())
     return verified
 
 
 def fetch(
-    connection: Connection, project: Project, wanted: Sequence[Wanted], into: Path, *, force: bool = False
+    connection: Connection,
+    project: Project,
+    wanted: Sequence[Wanted],
+    into: Path,
+    *,
+    force: bool = False,
+    accept_signer: bool = False,
 ) -> list[Fetched]:
     """Installs every closure and updates the lock, or, unless all are admitted, changes nothing."""
     project.lock()
-    names = [item.query.skill for item in wanted]
-    if len(set(names)) < len(names):
+    if len({item.query.skill for item in wanted}) < len(wanted):
         raise BadInput("One fetch cannot name a skill twice.")
-    decisions = [decide(connection, item) for item in wanted]
+    decisions = _decisions(connection, wanted)
     if any(decision.outcome != "admitted" for decision in decisions):
         return [Fetched(decision) for decision in decisions]
-    closures = [obtain(connection, item, decision) for item, decision in zip(wanted, decisions, strict=True)]
-    over = [denied(verified.resolved, item.deny, "--deny") for item, verified in zip(wanted, closures, strict=True)]
+    offers = _offers(connection, wanted, decisions)
+    over = [denied(offer.verified.resolved, item.deny, "--deny") for item, offer in zip(wanted, offers, strict=True)]
     if any(over):
         return [Fetched(refused(d, refusals) if refusals else d) for d, refusals in zip(decisions, over, strict=True)]
-    trust, into_name = connection.trust, project.into_name(into)
-    with project.exclusively():
-        lock = project.lock()
-        _check_trust(connection, [root for root in lock.roots if root.skill in names])
-        layout = Layout(lock, into_name, names)
-        placed = [
-            layout.place(v, item.query.range, trust.fingerprint) for item, v in zip(wanted, closures, strict=True)
-        ]
-        _install(connection, project, list(zip(placed, closures, strict=True)), force=force, write_lock=True)
-    return [_fetched(project, trust, *result) for result in zip(decisions, placed, closures, strict=True)]
+    return Placing(project, _Registry(connection), force).add(offers, into, accept_signer=accept_signer)
 
 
 def sync(connection: Connection, project: Project, *, force: bool = False) -> list[Fetched]:
-    """Installs exactly the lock, or, unless every root still stands, changes nothing."""
+    """Installs exactly the lock, or, unless every root still stands, only notes which do not."""
     locked = project.existing_lock().roots
-    _check_trust(connection, locked)
+    check_trust(locked, connection.trust.fingerprint, connection.url)
     wanted = [Wanted(Query(root.skill, this_machine()), root.root) for root in locked]
-    decisions = [decide(connection, item) for item in wanted]
+    decisions = _decisions(connection, wanted)
     if any(decision.outcome != "admitted" for decision in decisions):
+        with project.exclusively():
+            fallen = [root for root, decision in zip(locked, decisions, strict=True) if decision.outcome == "rejected"]
+            renew_statuses(connection, project, fallen)
         return [Fetched(decision) for decision in decisions]
-    closures = [obtain(connection, item, decision) for item, decision in zip(wanted, decisions, strict=True)]
-    roots = list(zip(locked, closures, strict=True))
-    for root, verified in roots:
-        check_locked(root, verified)
+    offers = _offers(connection, wanted, decisions)
+    for root, offer in zip(locked, offers, strict=True):
+        check_locked(root, offer.verified)
     with project.exclusively():
         if project.lock().roots != locked:
             raise BadInput(f"{LOCK_FILE} changed while it was being installed; run `skillbound sync` again.")
-        _install(connection, project, roots, force=force, write_lock=False)
-    return [_fetched(project, connection.trust, *result) for result in zip(decisions, locked, closures, strict=True)]
+        return Placing(project, _Registry(connection), force).install(offers, locked, write_lock=False)
 
 
-def _check_trust(connection: Connection, locked: Sequence[LockedRoot]) -> None:
-    for root in locked:
-        if root.trust != connection.trust.fingerprint:
-            raise VerificationFailed(
-                f"{LOCK_FILE} has {root.skill} from the registry with the trust root {short(root.trust)}, and "
-                f"{connection.url} has {short(connection.trust.fingerprint)}."
-            )
+def largest_archive(skill: Member) -> int:
+    return 2 * sum(entry.size + 2 * len(entry.path) + 1024 for entry in skill.files) + 65536
 
 
-def _install(
-    connection: Connection, project: Project, roots: list[tuple[LockedRoot, Verified]], *, force: bool, write_lock: bool
-) -> None:
-    lock = project.lock().replacing([root for root, _ in roots])
+def _decisions(connection: Connection, wanted: Sequence[Wanted]) -> list[Decision]:
     try:
-        for _, verified in roots:
-            project.keep_evidence(verified, connection.trust)
-        Installation(project, partial(_download, connection), force=force).run(lock, roots, write_lock=write_lock)
-    finally:
-        project.drop_unlocked_evidence(project.lock())
+        return [decide(connection, item) for item in wanted]
+    except NotFound:
+        if connection.home.pinned(connection.url):
+            check_log(connection)  # what is missing may have been rolled back, which is the graver news
+        raise
 
 
-def _download(connection: Connection, root: str, skill: Member) -> dict[str, File]:
-    connection.reporter(f"downloading {ref_label(skill.ref)}")
-    most = 2 * sum(entry.size + 2 * len(entry.path) + 1024 for entry in skill.files) + 65536
-    archive = connection.read("GET", f"/roots/{root}/artifacts/{skill.digest}", most=most)
-    return verified_files(archive, skill, connection.limits)
+def _offers(connection: Connection, wanted: Sequence[Wanted], decisions: Sequence[Decision]) -> list[Offer]:
+    pairs = zip(wanted, decisions, strict=True)
+    return [Offer(decision, obtain(connection, item, decision), item.query.range) for item, decision in pairs]
 
 
-def _fetched(project: Project, trust: Trust, decision: Decision, locked: LockedRoot, verified: Verified) -> Fetched:
-    """What the decision says of the closure is replaced by what was verified."""
-    closure = verified.resolved.closure
-    checked = {"members": summaries(closure), "coverage": coverage(verified.resolved), "target": closure.target}
-    decision = replace(decision, skill=locked.skill, version=locked.version, excess=(), refusals=(), **checked)
-    folder = f"{locked.into}/{locked.skills[0].folder}"
-    return Fetched(decision, folder, Signer(trust.identity, trust.issuer), project.evidence_paths(locked.root))
+class _Registry(Struct, frozen=True):
+    connection: Connection
+
+    @property
+    def name(self) -> str:
+        return self.connection.url
+
+    @property
+    def chain(self) -> Chain:
+        return self.connection.chain
+
+    def files(self, root: str, skill: Member) -> Mapping[str, File]:
+        self.connection.reporter(f"downloading {ref_label(skill.ref)}")
+        archive = self.connection.read("GET", f"/roots/{root}/artifacts/{skill.digest}", most=largest_archive(skill))
+        return verified_files(archive, skill, self.connection.limits)
+
+    def keep_packages(self, project: Project, verified: Verified) -> None:
+        """The registry keeps them, and is asked when an environment is built."""
+
+    def standing(self, project: Project, root: str) -> Standing:
+        return project.knowledge.keep(root, fresh_status(self.connection, root), self.connection.trust, fresh=True)

@@ -1,13 +1,16 @@
-"""What the client keeps for its user: logins, the publisher's key, and each registry's pinned trust root."""
+"""What the client keeps for its user: logins, the publisher's key, and each registry's trust root and checkpoint."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 
+from filelock import FileLock
 from msgspec import Struct
 
+from ..attest.chain import Chain
+from ..attest.checkpoint import Checkpoint
 from ..attest.release import PublisherKey
-from ..attest.trust import Trust
-from ..core.codec import pretty, sha256
+from ..core.codec import Digest, pretty, sha256
 from .disk import read_versioned, write_atomically
 
 
@@ -18,7 +21,20 @@ class Logins(Struct, frozen=True):
     format: int = 1
 
 
+class _Pin(Struct, frozen=True):
+    registry: str
+    fingerprint: Digest
+    format: int = 1
+
+
+class _Seen(Struct, frozen=True):
+    checkpoint: Checkpoint
+    format: int = 1
+
+
 class Home:
+    """What is known of a registry is filed by its fingerprint, so it holds at whatever address that registry has."""
+
     def __init__(self, folder: Path | None = None) -> None:
         config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
         self.folder = folder or Path(os.environ.get("SKILLBOUND_HOME") or config / "skillbound").expanduser()
@@ -37,11 +53,44 @@ class Home:
             write_atomically(self.key_file, PublisherKey.generate().to_pem(), private=True, replace=False)
         return PublisherKey.from_pem(self.key_file.read_bytes())
 
-    def pinned(self, registry: str) -> Trust | None:
-        return read_versioned(self._pin_file(registry), Trust)
+    def exclusively(self) -> FileLock:
+        """Held from reading a chain or a checkpoint until its successor is written. One thread may nest it."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self._turn
 
-    def pin(self, registry: str, trust: Trust) -> None:
-        write_atomically(self._pin_file(registry), pretty(trust), private=True)
+    def pinned(self, registry: str) -> str | None:
+        pin = read_versioned(self._pin_file(registry), _Pin)
+        return pin.fingerprint if pin else None
+
+    def pin(self, registry: str, fingerprint: str) -> None:
+        """A fingerprint that this replaces is forgotten, or a file could still be verified against it."""
+        replaced = self.pinned(registry)
+        write_atomically(self._pin_file(registry), pretty(_Pin(registry, fingerprint)), private=True)
+        if replaced and replaced != fingerprint:
+            self._file(replaced, "chain").unlink(missing_ok=True)
+
+    def fingerprints(self) -> list[str]:
+        return [f"sha256:{path.parent.name}" for path in self.folder.glob("trust/*/chain.json")]
+
+    def chain(self, fingerprint: str) -> Chain | None:
+        return read_versioned(self._file(fingerprint, "chain"), Chain)
+
+    def keep(self, chain: Chain) -> None:
+        write_atomically(self._file(chain.fingerprint, "chain"), pretty(chain), private=True)
+
+    def checkpoint(self, fingerprint: str) -> Checkpoint | None:
+        seen = read_versioned(self._file(fingerprint, "checkpoint"), _Seen)
+        return seen.checkpoint if seen else None
+
+    def remember(self, fingerprint: str, checkpoint: Checkpoint) -> None:
+        write_atomically(self._file(fingerprint, "checkpoint"), pretty(_Seen(checkpoint)), private=True)
+
+    @cached_property
+    def _turn(self) -> FileLock:
+        return FileLock(self.folder / "trust.lock")
+
+    def _file(self, fingerprint: str, name: str) -> Path:
+        return self.folder / "trust" / fingerprint[7:] / f"{name}.json"
 
     def _pin_file(self, registry: str) -> Path:
         return self.folder / "trust" / f"{sha256(registry.encode())[7:39]}.json"

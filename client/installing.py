@@ -2,7 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
@@ -33,39 +34,55 @@ class _Placed(Struct):
 class Installation:
     """Use it inside `Project.exclusively`. With `force`, local edits and other people's folders are replaced."""
 
-    def __init__(self, project: Project, download: Download, *, force: bool) -> None:
-        self._project, self._download, self._force = project, download, force
+    def __init__(self, project: Project, *, force: bool) -> None:
+        self._project, self._force = project, force
         self._placed_file = project.state / "placed.json"
         self._placed = read_versioned(self._placed_file, _Placed) or _Placed()
         self._swaps: dict[str, Swap] = {}
         self._now: dict[str, dict[str, str]] = defaultdict(dict)
         self.written: list[str] = []
 
-    def run(self, lock: Lock, roots: Sequence[tuple[LockedRoot, Verified]], *, write_lock: bool) -> None:
-        """Installs `roots`, which are among `lock`'s, and removes what the project placed and `lock` lacks."""
+    @contextmanager
+    def staged(
+        self, lock: Lock, roots: Sequence[tuple[LockedRoot, Verified]], download: Download, *, write_lock: bool
+    ) -> Iterator[None]:
+        """Installs `roots`, which are among `lock`'s, and removes what the project placed and `lock` lacks.
+
+        The block runs when every file is ready and none is in place. If it raises, nothing changes.
+        """
+        with self._changing(lock, {root.into for root, _ in roots}, everywhere=not write_lock, write_lock=write_lock):
+            for locked, verified in roots:
+                for member in locked.skills:
+                    self._stage(locked, member, verified, download)
+            yield
+
+    def remove_all_but(self, lock: Lock) -> None:
+        with self._changing(lock, set(), everywhere=True, write_lock=True):
+            pass
+
+    @contextmanager
+    def _changing(self, lock: Lock, intos: set[str], *, everywhere: bool, write_lock: bool) -> Iterator[None]:
         for earlier in self._project.lock().roots:
             for member in earlier.skills:
                 self._note(earlier.into, member)
-        intos = {root.into for root, _ in roots} | (set() if write_lock else set(self._placed.entries))
+        intos = intos | (set(self._placed.entries) if everywhere else set())
         self._swaps = {into: Swap(self._project.into_path(into)) for into in sorted(intos)}
         self._settle()
         try:
-            for locked, verified in roots:
-                for member in locked.skills:
-                    self._stage(locked, member, verified)
+            yield
             self._commit(lock, pretty(lock) if write_lock else None)
         except BaseException:
             self._settle()
             raise
 
-    def _stage(self, locked: LockedRoot, member: LockedMember, verified: Verified) -> None:
+    def _stage(self, locked: LockedRoot, member: LockedMember, verified: Verified, download: Download) -> None:
         into, skill = locked.into, verified.resolved.closure.by_ref[f"{member.id}@{member.version}"]
         for link in member.links:
             if self._must_write(into, link, f"link:{member.folder}", ()):
                 self._swaps[into].add_link(link, member.folder)
         entries = verified.installed_files(skill)
         if self._must_write(into, member.folder, tree_digest(entries), entries):
-            files = self._download(verified.root, skill)
+            files = download(verified.root, skill)
             self._swaps[into].add_folder(member.folder, {entry.path: files[entry.path] for entry in entries})
             self.written.append(f"{into}/{member.folder}")
 

@@ -1,7 +1,8 @@
 """A folder that holds a lock, and beside it in `.skillbound/` the evidence for each locked root."""
 
+import hashlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,11 +11,14 @@ from msgspec import Struct
 
 from ..attest.statements import CLOSURE_TYPE
 from ..attest.trust import Trust
-from ..core.codec import pretty, short
+from ..core.closure import Member
+from ..core.codec import pretty
 from ..core.errors import BadInput, VerificationFailed
 from ..core.graph import graph_of
+from ..core.names import ref_label
 from .disk import read_versioned, write_atomically
 from .lock import LOCK_FILE, Lock, LockedRoot
+from .standing import Knowledge
 from .verification import Verified, verify_evidence
 
 STATE_FOLDER = ".skillbound"
@@ -37,6 +41,7 @@ class Project:
         self.folder = (folder or Path.cwd()).absolute()
         self.lock_file = self.folder / LOCK_FILE
         self.state = self.folder / STATE_FOLDER
+        self.knowledge = Knowledge(self.state)
 
     def lock(self) -> Lock:
         return read_versioned(self.lock_file, Lock) or Lock()
@@ -94,32 +99,52 @@ class Project:
             paths.spdx_bundle: verified.bundles["spdx"],
             paths.trusted_root: trust.trusted_root_json(),
             paths.trust_config: trust.trust_config_json(),
-            str(self._evidence(verified.root) / "trust.json"): pretty(trust),
         }
         for name, data in contents.items():
             if not (path := Path(name)).is_file() or path.read_bytes() != data:
                 write_atomically(path, data)
 
-    def drop_unlocked_evidence(self, lock: Lock) -> None:
+    def attestation(self, root: str) -> bytes | None:
+        path = Path(self.evidence_paths(root).attestation)
+        return path.read_bytes() if path.is_file() else None
+
+    def package_file(self, package: Member) -> Path:
+        """Where a package that came in an exported file is kept, for building environments with no registry."""
+        return self.state / "packages" / (package.digest or "")[7:]
+
+    def keep_package(self, package: Member, chunks: Iterable[bytes]) -> None:
+        (path := self.package_file(package)).parent.mkdir(parents=True, exist_ok=True)
+        hasher, partial = hashlib.sha256(), path.with_suffix(".partial")
+        with partial.open("wb") as file:
+            for chunk in chunks:
+                hasher.update(chunk)
+                file.write(chunk)
+        if hasher.hexdigest() != path.name:
+            raise VerificationFailed(f"The file's copy of {ref_label(package.ref)} is not the attested one.")
+        partial.replace(path)
+
+    def drop_unlocked(self, lock: Lock) -> None:
+        """Deletes the evidence and the packages that no locked root needs."""
         wanted = {self._evidence(root.root) for root in lock.roots}
         for folder in (self.state / "evidence").glob("*"):
             if folder not in wanted:
                 shutil.rmtree(folder, ignore_errors=True)
+        digests = {member.digest for root in lock.roots for member in root.members}
+        for path in (self.state / "packages").glob("*"):
+            if f"sha256:{path.name}" not in digests:
+                path.unlink()
+
+    def drop_environment(self, skill: str) -> None:
+        shutil.rmtree(self.state / "env" / skill, ignore_errors=True)
 
     def verified(self, locked: LockedRoot) -> Verified:
-        """Checks the kept evidence again, offline, against the trust root that the lock names."""
-        attestation = Path(self.evidence_paths(locked.root).attestation)
-        try:
-            trust = read_versioned(self._evidence(locked.root) / "trust.json", Trust)
-        except BadInput as error:
-            raise VerificationFailed(str(error)) from None
-        if trust is None or not attestation.is_file():
+        """Checks the kept evidence again, offline, from the fingerprint that the lock names."""
+        from ..attest.updating import check  # imported late, as sigstore is
+
+        chain, attestation = self.knowledge.chain(locked.trust), self.attestation(locked.root)
+        if chain is None or attestation is None:
             raise VerificationFailed(f"The evidence for {locked.skill} is not here; run `skillbound sync`.")
-        if trust.fingerprint != locked.trust:
-            raise VerificationFailed(
-                f"The trust root kept for {locked.skill} is not {short(locked.trust)} of the lock."
-            )
-        return verify_evidence(trust, locked.root, {"attestation": attestation.read_bytes()})
+        return verify_evidence(check(chain).trust, locked.root, {"attestation": attestation})
 
     def _evidence(self, root: str) -> Path:
         return self.state / "evidence" / root.removeprefix("sha256:")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, and_, func, insert, or_, select
 
+from . import properties
 from .tables import log_entries, log_nodes
 
 
@@ -28,3 +29,9 @@ class SqlLog:
         self._connection.execute(insert(log_entries), {"position": index, "body": body})
         rows = [{"level": level, "position": at, "hash": digest} for (level, at), digest in nodes.items()]
         self._connection.execute(insert(log_nodes), rows)
+
+    def seal(self, checkpoint: str) -> None:
+        properties.put(self._connection, "checkpoint", checkpoint.encode())
+
+    def checkpoint(self) -> str:
+        return (properties.get(self._connection, "checkpoint") or b"").decode()

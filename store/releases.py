@@ -9,12 +9,12 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection, insert, select, update
 
 from ..core.errors import NotFound
-from ..core.names import namespace_of
+from ..core.names import namespace_of, split_ref
 from ..core.protocol import SkillInfo, VersionInfo
 from ..core.text import decode_text
 from ..core.tree import DECLARATION_FILE
 from ..core.versions import semver_key
-from . import resolutions, terms
+from . import resolutions, revocations, terms
 from .database import batches, upsert
 from .tables import namespaces, releases, skills
 
@@ -71,6 +71,7 @@ def describe(connection: Connection, skill: str) -> SkillInfo | None:
     if not (row := connection.execute(select(skills).where(skills.c.name == skill)).first()):
         return None
     found = sorted(versions_of(connection, [skill])[skill].releases, key=lambda r: semver_key(r.version), reverse=True)
+    revoked = _revoked(connection, skill, [r.version for r in found])
     versions = tuple(
         VersionInfo(
             r.version,
@@ -80,11 +81,17 @@ def describe(connection: Connection, skill: str) -> SkillInfo | None:
             r.publisher,
             f"{datetime.fromtimestamp(r.created_at, UTC):%Y-%m-%dT%H:%M:%SZ}",
             r.source,
-            r.yanked,
+            f"Revoked: {revoked[r.version]}" if r.version in revoked else r.yanked,
         )
         for r in found
     )
     return SkillInfo(skill, row.description, row.latest, versions)
+
+
+def _revoked(connection: Connection, skill: str, versions: Collection[str]) -> dict[str, str]:
+    """By version, the reason."""
+    found = revocations.among(connection, [f"skill:{skill}@{version}" for version in versions])
+    return {split_ref(ref)[1]: revocation.reason for ref, revocation in found.items()}
 
 
 def unchanged(connection: Connection, generations: Mapping[str, int]) -> bool:
@@ -120,7 +127,10 @@ def changed(connection: Connection, skill: str) -> None:
     live = select(releases.c.version, releases.c.description).where(
         releases.c.skill == skill, releases.c.yanked.is_(None)
     )
-    newest = max(connection.execute(live), key=lambda row: ("-" not in row[0], semver_key(row[0])), default=None)
+    rows = connection.execute(live).all()
+    revoked = _revoked(connection, skill, [row.version for row in rows])
+    standing = (row for row in rows if row.version not in revoked)
+    newest = max(standing, key=lambda row: ("-" not in row[0], semver_key(row[0])), default=None)
     values = {"latest": newest.version, "description": newest.description} if newest else {"latest": None}
     advance = update(skills).where(skills.c.name == skill).values(generation=skills.c.generation + 1)
     connection.execute(advance.values(updated_at=time.time(), **values))

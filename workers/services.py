@@ -1,7 +1,6 @@
 """What the pipeline's functions work with."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
 
 from msgspec import Struct
 
@@ -13,6 +12,9 @@ from ..resolve.upstream import Upstream
 from ..store import properties, resolutions
 from ..store.jobs import Job
 from ..store.shelf import StoredShelf
+from .announced import status_lifetime
+from .keyring import Keyring
+from .signing_settings import signing_settings
 from .storage import Storage
 
 
@@ -32,8 +34,15 @@ class Services:
             pool=self.pool,
             cache_dir=self.settings.data / "cache",
         )
-        self.authority = Authority.open(self.settings.keys, datetime.now(UTC))
+        self.keyring = Keyring(storage)
+        for check in (status_lifetime, signing_settings):  # a bad setting stops the start, not the first fetch
+            check(self.settings)
         self._announce()
+
+    @property
+    def authority(self) -> Authority:
+        """Ask for it inside the transaction that signs: the keys may have been rotated since the last one."""
+        return self.keyring.authority()
 
     def close(self) -> None:
         self.upstream.close()
@@ -43,7 +52,7 @@ class Services:
         """Publishes the trust root, and outdates what another analyser or other indexes answered."""
         basis = encode([ANALYSER_VERSION, self.limits, self.settings.pypi_index, self.settings.npm_registry])
         with self.database.write() as connection:
-            properties.put(connection, "trust", encode(self.authority.trust))
+            self.keyring.start(connection)
             if properties.get(connection, "basis") != (digest := sha256(basis).encode()):
                 properties.put(connection, "basis", digest)
                 resolutions.outdate_all(connection)

@@ -1,5 +1,6 @@
 """The environment of a skill that a project has fetched."""
 
+import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache
@@ -25,6 +26,9 @@ def environment_for(
         connection = cache(lambda: stack.enter_context(connect()))
 
         def download(package: Member, path: Path) -> None:
+            if (kept := project.package_file(package)).is_file():
+                shutil.copyfile(kept, path)
+                return
             size = package.artifact.size if package.artifact else 0
             connection().save(f"/roots/{locked.root}/artifacts/{package.digest}", path, most=size)
 

@@ -36,7 +36,7 @@ def signs_for(authority, trust, now):
 
 def test_keys_are_private(store):
     assert stat.S_IMODE(store.stat().st_mode) == 0o700
-    assert [stat.S_IMODE(path.stat().st_mode) for path in store.iterdir()] == [0o600] * 5
+    assert [stat.S_IMODE(path.stat().st_mode) for path in store.iterdir()] == [0o600] * 8
 
 
 def test_moved_folder_is_the_same_authority_years_later(authority, store, tmp_path, now):
@@ -48,9 +48,9 @@ def test_moved_folder_is_the_same_authority_years_later(authority, store, tmp_pa
 def test_racing_first_starts_agree_on_one_authority(tmp_path, now, monkeypatch):
     all_found_nothing, generate = Barrier(4, timeout=60), keystore._first_generation
 
-    def in_step(now):
+    def in_step(*arguments):
         all_found_nothing.wait()
-        return generate(now)
+        return generate(*arguments)
 
     monkeypatch.setattr(keystore, "_first_generation", in_step)
     with ThreadPoolExecutor(4) as pool:
@@ -116,13 +116,8 @@ def test_each_registry_has_its_own_names_and_none_is_a_real_host(authority, tmp_
     assert first.log_host.endswith(".invalid")
 
 
-def test_fingerprint_survives_json_and_covers_every_field(authority):
-    trust = authority.trust
-    assert decode(encode(trust), Trust).fingerprint == trust.fingerprint
-    changes = {"ca_certificate": b"x", "ct_key": b"x", "log_key": b"x", "start": 1, "end": 1}
-    variants = [replace(trust, generations=(replace(trust.current, **{name: new}),)) for name, new in changes.items()]
-    variants += [replace(trust, **{name: "x"}) for name in ("identity", "issuer", "log_host")]
-    assert len({variant.fingerprint for variant in [trust, *variants]}) == 9
+def test_fingerprint_is_the_digest_of_the_first_tuf_root(authority, store):
+    assert authority.trust.fingerprint == sha256(keystore.read_manifest(store.parent).roots[0])
 
 
 @pytest.mark.parametrize("change", [{"format": 2}, {"generations": []}, {"identity": "a\x1b[2J"}, {"issuer": "a\n"}])

@@ -20,3 +20,6 @@ class MemoryLog:
         assert not any(position in self.hashes for position in nodes)
         self.bodies.append(body)
         self.hashes.update(nodes)
+
+    def seal(self, checkpoint):
+        self.checkpoint = checkpoint

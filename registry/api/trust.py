@@ -1,0 +1,85 @@
+"""Routes by which clients check the registry: its TUF repository, its log, and the status of a root."""
+
+import time
+from typing import Annotated
+
+from flask import Response
+from msgspec import Meta, Struct
+
+from ...attest.events import LogEntry, LogHead, LogPage
+from ...attest.log import consistency_proof
+from ...attest.status import PURPOSE, SignedStatus, Status
+from ...core.errors import Indeterminate, NotFound
+from ...store import log_events
+from ...store.log import SqlLog
+from ...workers import announced
+from ...workers.pinned import decide_pinned
+from ..auth import reader
+from ..closures import admitted_root
+from ..context import registry
+from .routing import LARGEST_ID, answer, parameters, raw_answer, route
+
+_PAGE = 1000
+_SIZES = "^([0-9]{1,15}(,[0-9]{1,15}){0,15})?$"
+
+
+class StatusParameters(Struct, frozen=True):
+    nonce: Annotated[str, Meta(description="Repeated in the signed answer.", pattern="^[0-9a-f]{0,64}$")] = ""
+
+
+class HeadParameters(Struct, frozen=True):
+    since: Annotated[
+        str,
+        Meta(description="Earlier sizes of the log, separated by commas.", pattern=_SIZES),
+    ] = ""
+
+
+class PageParameters(Struct, frozen=True):
+    start: Annotated[int, Meta(ge=0, le=LARGEST_ID)] = 0
+
+
+@route("GET", "/tuf/<name>", {200: "application/json"})
+def get_metadata(name: str) -> Response:
+    """TUF metadata: `N.root.json`, `timestamp.json`, `snapshot.json` or `targets.json`. It needs no token."""
+    with registry().database.read() as connection:
+        if not (found := announced.chain(connection).files().get(name)):
+            raise NotFound("The TUF repository has no such file.")
+    return raw_answer(200, found)
+
+
+@route("GET", "/tuf/targets/<name>", {200: "application/json"})
+def get_target(name: str) -> Response:
+    """The TUF repository's one target, `trust.json`. It needs no token."""
+    return get_metadata(f"targets/{name}")
+
+
+@route("GET", "/roots/<root>/status", {200: SignedStatus}, query=StatusParameters)
+def get_status(root: str) -> Response:
+    """A short-lived signed statement of whether an admitted root still stands."""
+    with registry().database.read() as connection:
+        stored, now = admitted_root(connection, reader(connection), root), time.time()
+        refusals = decide_pinned(registry().storage, connection, stored).refusals
+        signer = announced.online_signer(connection)
+    status = Status(stored.root, refusals, parameters(StatusParameters).nonce)
+    return answer(SignedStatus(signer.sign(PURPOSE, status, now, announced.status_lifetime(registry().settings))))
+
+
+@route("GET", "/log/checkpoint", {200: LogHead}, query=HeadParameters)
+def get_checkpoint() -> Response:
+    """The log's newest signed checkpoint, with a consistency proof from each earlier size that it has had."""
+    with registry().database.read() as connection:
+        reader(connection)
+        if not (note := (log := SqlLog(connection)).checkpoint()):
+            raise Indeterminate("The registry has no signing keys yet; start a worker.")
+        size = int(note.split("\n")[1])
+        asked = {int(text) for text in parameters(HeadParameters).since.split(",") if text}
+        proofs = {str(old): tuple(consistency_proof(log, old, size)) for old in asked if old <= size}
+    return answer(LogHead(note, proofs))
+
+
+@route("GET", "/log/entries", {200: LogPage}, query=PageParameters)
+def get_entries() -> Response:
+    """Up to 1,000 entries from `start` on. An entry holds only hashes; an event that the caller may read is opened."""
+    with registry().database.read() as connection:
+        found = log_events.entries(connection, reader(connection), parameters(PageParameters).start, _PAGE)
+    return answer(LogPage(tuple(LogEntry(*entry) for entry in found)))
