@@ -7,6 +7,7 @@ from msgspec import Struct
 from sqlalchemy import Connection, Index, exists, func, literal_column, select
 
 from ..core.access import Actor
+from ..core.capabilities import Capability
 from ..core.codec import decode
 from ..core.decision import Outcome
 from ..core.protocol import Query
@@ -118,9 +119,10 @@ def recent_gains(connection: Connection, viewer: Actor, most: int = 6) -> list[G
     """One gain reaches every dependent of its holder; it is listed once, under the newest decision."""
     query = select(*(gains.c[field] for field in Gain.__struct_fields__[:-1]), decisions.c.outcome)
     query = query.join_from(gains, decisions).where(readable(viewer, gains.c.namespace))
+    rows = connection.execute(query.order_by(gains.c.id.desc()).limit(most * 20))
     found: dict[tuple[str, str], Gain] = {}
-    for row in connection.execute(query.order_by(gains.c.id.desc()).limit(most * 20)):
-        found.setdefault((row.holder, row.capability), Gain(*row))
+    for row in sorted(rows, key=lambda row: (-row.decision, row.capability)):  # the widest spelling first
+        found.setdefault((row.holder, Capability(row.capability).unscoped()), Gain(*row))
     return list(found.values())[:most]
 
 

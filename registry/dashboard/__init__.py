@@ -35,7 +35,7 @@ def install(app: Flask) -> None:
         import_module(f".{module.name}", __name__)
     app.register_blueprint(blueprint)
     jinja = app.jinja_env
-    jinja.loader, jinja.trim_blocks, jinja.lstrip_blocks = FileSystemLoader(_TEMPLATES), True, True
+    jinja.loader, jinja.lstrip_blocks = FileSystemLoader(_TEMPLATES), True
     jinja.filters.update(FILTERS)
     jinja.globals.update(
         actor=sessions.actor,

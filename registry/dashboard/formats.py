@@ -21,11 +21,12 @@ def duration(seconds: float) -> str:
     return counted(int(seconds // size), unit)
 
 
-def when(at: float | None) -> Markup:
+def when(at: float | datetime | None) -> Markup:
     """A time as "3 hours ago" or "in 2 days", with the exact one as its tooltip."""
     if at is None:
         return Markup("never")
-    moment, ago = datetime.fromtimestamp(at, UTC), time.time() - at
+    seconds = at.timestamp() if isinstance(at, datetime) else at
+    moment, ago = datetime.fromtimestamp(seconds, UTC), time.time() - seconds
     text = "just now" if abs(ago) < 60 else f"{duration(ago)} ago" if ago > 0 else f"in {duration(-ago)}"
     return Markup('<time datetime="{0:%Y-%m-%dT%H:%M:%SZ}" title="{0:%Y-%m-%d %H:%M:%S} UTC">{1}</time>').format(
         moment, text if abs(ago) < _RELATIVE_WITHIN else f"{moment:%Y-%m-%d}"

@@ -31,11 +31,13 @@ def is_signed_in() -> bool:
     return actor() is not ANONYMOUS
 
 
-def start_session(connection: Connection, user: str, scope: Scope = "admin", namespace: str | None = None) -> None:
-    """Signs this browser in, inside a write. A scope only narrows what the user may do."""
+def start_session(connection: Connection, user: str, by: Actor | None = None) -> None:
+    """Signs this browser in, inside a write. A session is no wider than the credential `by` that it came from."""
     if earlier := cookie("session"):
         accounts.spend(connection, earlier, "session")
-    secret = accounts.issue(connection, user, kind="session", scope=scope, namespace=namespace, lifetime=LIFETIME)
+    scope: Scope = by.scope if by else "admin"
+    only = by.only_namespace if by else None
+    secret = accounts.issue(connection, user, kind="session", scope=scope, namespace=only, lifetime=LIFETIME, by=by)
     set_cookie("session", secret, LIFETIME)
 
 

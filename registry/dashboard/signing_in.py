@@ -34,9 +34,12 @@ def show_link(secret: str) -> Response:
 
 @page("/sign-in/<secret>", "POST", audience="anyone")
 def spend_link(secret: str) -> Response:
+    with registry().database.read() as connection:  # first, so that strangers cannot make writers wait
+        if not accounts.actor_for(connection, secret, "link"):
+            return _offer(401)
     with registry().database.write() as connection:
         if owner := accounts.spend(connection, secret, "link"):
-            start_session(connection, owner.name, owner.scope, owner.only_namespace)
+            start_session(connection, owner.name, by=owner)
             audit.record(connection, owner.name, "sign-in", owner.name, detail="one-time link")
     return redirect("/") if owner else _offer(401)
 

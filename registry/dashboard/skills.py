@@ -7,6 +7,7 @@ from markupsafe import Markup
 from sqlalchemy import Connection
 
 from ...analysis.source.frontmatter import read_frontmatter
+from ...core.capabilities import minimal
 from ...core.ceiling import every_need
 from ...core.coverage import coverage
 from ...core.errors import BadInput, NotFound
@@ -102,5 +103,5 @@ def _closure(connection: Connection, release: StoredRelease) -> dict[str, object
         "standing": decide_pinned(registry().storage, connection, stored),
         "closure": dossier.closure,
         "coverage": coverage(dossier.resolved),
-        "needs": sorted({need.capability for _, need in every_need(dossier.resolved)}),
+        "needs": minimal(need.capability for _, need in every_need(dossier.resolved)),
     }

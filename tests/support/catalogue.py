@@ -1,0 +1,145 @@
+"""A rejection to look at, and catalogues of any size around it."""
+
+import random
+import shutil
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import event, insert, select
+
+from skillbound.core.codec import sha256
+from skillbound.registry.app import create_app
+from skillbound.registry.context import Registry
+from skillbound.store import accounts, namespaces, tables, terms, usage
+from skillbound.workers.settings import Settings
+from skillbound.workers.storage import Storage
+from support.registry import Server, User
+
+CLEAN = 'import subprocess\n\n\ndef clean():\n    subprocess.run(["sh"])\n'
+FAST = '[features.fast]\ndefault = true\ncapabilities = ["shell.exec:sh"]\nfiles = ["scripts/clean.py"]'
+_VOCABULARY = [f"w{number}x" for number in range(5000)]
+
+
+@dataclass
+class Story:
+    data: Path
+    ns: str
+    admitted: int
+    rejected: int
+    before: str
+    after: str
+
+
+def play(user, ns):
+    """`NS/top` is fetched, then `NS/lib` gains a shell, and the next fetch is rejected."""
+    user.publish(f"{ns}/lib", "1.3.0")
+    admitted = user.publish(f"{ns}/top", "2.3.1", f'[dependencies.skills]\n"{ns}/lib" = "^1.2"')
+    user("fetch", f"{ns}/top", "--into", "skills")
+    user.publish(f"{ns}/lib", "1.4.0", FAST, {"scripts/clean.py": CLEAN})
+    rejected = user("fetch", f"{ns}/top", "--json", expect=3).json
+    return Story(user.server.data, ns, admitted.id, rejected["id"], admitted.root, rejected["root"])
+
+
+def seed(folder):
+    with Server(folder) as server:
+        return play(User(folder / "user", server), "acme")
+
+
+def pages_of(story):
+    return {
+        "Overview": "/",
+        "Decisions": "/decisions",
+        "Decisions, rejected": "/decisions?outcome=rejected",
+        "Catalogue": "/catalogue",
+        "Search, a word of one skill in ten": "/catalogue?q=w9x",
+        "Search, no match": "/catalogue?q=nothing",
+        "Catalogue by capability": "/catalogue?capability=shell.exec",
+        "Catalogue by package": f"/catalogue?package={story.ns}/lib",
+        "Catalogue, rejected": "/catalogue?state=rejected",
+        "Skill": f"/skills/{story.ns}/top",
+        "File": f"/skills/{story.ns}/lib/files/scripts/clean.py",
+        "Decision, rejected": f"/decisions/{story.rejected}",
+        "Decision, admitted": f"/decisions/{story.admitted}",
+        "Diff": f"/diff?before={story.before}&after={story.after}",
+        "Who uses a skill": f"/who-uses?q=skill:{story.ns}/lib",
+        "Who uses a scoped capability": "/who-uses?q=shell.exec:sh",
+    }
+
+
+class Site:
+    """The web application in this process, over a copy of the story's data with `size` more skills."""
+
+    def __init__(self, story, folder, size):
+        shutil.copytree(story.data, folder)
+        self.storage = Storage(Settings.from_environment({"SKILLBOUND_DATA": str(folder)}))
+        app, self._clients = create_app(Registry(self.storage, lambda _: None)), {}
+        with self.storage.database.write() as connection:
+            _grow(connection, story, size)
+            accounts.add_user(connection, "reader")
+            for user in ("admin", "reader"):
+                self._clients[user] = client = app.test_client()
+                client.set_cookie("skillbound_session", accounts.issue(connection, user, kind="session", scope="admin"))
+
+    def get(self, viewer, url):
+        response = self._clients[viewer].get(url)
+        assert response.status_code == 200, (url, response.status_code)
+        return response.text
+
+    def queries(self, viewer, url):
+        self.get(viewer, url)
+        seen, engine = [], self.storage.database.engine
+
+        def note(*_):
+            if threading.current_thread() is threading.main_thread():  # a timer writes metrics meanwhile
+                seen.append(1)
+
+        event.listen(engine, "before_cursor_execute", note)
+        self.get(viewer, url)
+        event.remove(engine, "before_cursor_execute", note)
+        return len(seen)
+
+
+def _grow(connection, story, size):
+    def row(table, condition):
+        return {
+            k: v for k, v in connection.execute(select(table).where(condition)).first()._mapping.items() if k != "id"
+        }
+
+    top, chance, now = f"{story.ns}/top", random.Random(1), time.time()
+    skill, release = (
+        row(tables.skills, tables.skills.c.name == top),
+        row(tables.releases, tables.releases.c.skill == top),
+    )
+    admitted, rejected = (row(tables.decisions, tables.decisions.c.id == n) for n in (story.admitted, story.rejected))
+    root = row(tables.roots, tables.roots.c.root == story.before)
+    answer = row(tables.resolutions, tables.resolutions.c.decision == story.rejected)
+
+    def add(table, values, **changes):
+        return connection.execute(insert(table), values | {k: v for k, v in changes.items() if k in table.c})
+
+    for number in range(size):
+        space, digest = f"team{number // 10}", sha256(b"%d" % number)
+        if number % 10 == 0:
+            namespaces.create(connection, space, private=number % 100 == 90)
+        own = {"skill": (name := f"{space}/skill{number}"), "namespace": space, "root": digest}
+        own["created_at"] = now - 29 * 86400 * (1 - number / size)
+        words = [*chance.sample(_VOCABULARY, 39), f"w{number % 10}x"]
+        add(tables.skills, skill, name=name, namespace=space, description=" ".join(words))
+        decision = add(tables.decisions, admitted, **own).inserted_primary_key[0]
+        add(tables.releases, release, **own, decision=decision)
+        add(tables.roots, root, **own, decision=decision)
+        for member, version in ((f"skill:{name}", "2.3.1"), (f"skill:{story.ns}/lib", "1.3.0")):
+            add(tables.root_members, {"root": digest, "member": member, "version": version})
+        for need in ("fs.read", "shell.exec:sh")[: 1 + (number % 10 == 0)]:
+            add(
+                usage.root_needs,
+                {"root": digest, "member": f"skill:{name}", "capability": need},
+                name=need.split(":")[0],
+            )
+        if number % 100 == 0:
+            decision = add(tables.decisions, rejected, **own | {"root": sha256(name.encode())}).inserted_primary_key[0]
+            add(tables.resolutions, answer, **own, key=name, decision=decision)
+        terms.index_words(connection, name)
+        terms.index_root(connection, digest)
