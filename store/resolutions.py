@@ -4,17 +4,36 @@ import time
 from collections.abc import Collection
 
 from msgspec import Struct
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from msgspec.structs import asdict
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Double,
+    Table,
+    Text,
+    bindparam,
+    delete,
+    exists,
+    insert,
+    select,
+    update,
+)
 
 from ..core.codec import encode, tagged_hash
 from ..core.names import namespace_of
 from ..core.protocol import Query
-from . import properties
+from . import properties, watches
 from .database import upsert
-from .tables import resolution_inputs, resolutions
+from .tables import jobs, metadata, resolution_inputs, resolutions
 
 _COLLECTED_WITHIN = 60.0
 """Seconds for which those who waited for an answer can collect it, however short upstream's TTL is."""
+
+# Moments at which a skill's answers can change with no transaction, as when an exception expires.
+deadlines = Table(
+    "deadlines", metadata, Column("skill", Text, primary_key=True), Column("at", Double, primary_key=True)
+)
 
 
 class Answer(Struct, frozen=True):
@@ -39,7 +58,12 @@ class Answer(Struct, frozen=True):
         return self.fresh and wanted and time.time() - self.decided_at < _COLLECTED_WITHIN
 
 
-_FIND = select(*(resolutions.c[field] for field in Answer.__struct_fields__)).where(
+def _lapsed(skill: object, since: object, now: object) -> ColumnElement[bool]:
+    return exists().where(deadlines.c.skill == skill, deadlines.c.at > since, deadlines.c.at <= now)
+
+
+_STANDS = resolutions.c.fresh & ~_lapsed(resolutions.c.skill, resolutions.c.decided_at, bindparam("now"))
+_FIND = select(*(_STANDS if field == "fresh" else resolutions.c[field] for field in Answer.__struct_fields__)).where(
     resolutions.c.key == bindparam("wanted")
 )
 
@@ -49,17 +73,30 @@ def key_of(query: Query) -> str:
 
 
 def find(connection: Connection, key: str) -> Answer | None:
-    row = connection.execute(_FIND, {"wanted": key}).first()
+    row = connection.execute(_FIND, {"wanted": key, "now": time.time()}).first()
     return Answer(*row) if row else None
 
 
 def put(connection: Connection, query: Query, answer: Answer, inputs: Collection[str]) -> None:
-    key = key_of(query)
-    values = {field: getattr(answer, field) for field in Answer.__struct_fields__} | {"decided_at": time.time()}
+    key, now = key_of(query), time.time()
+    began = select(jobs.c.created_at).where(jobs.c.id == answer.job).scalar_subquery()
+    overtaken = connection.scalar(select(_lapsed(query.skill, began, now)))
+    values = asdict(answer) | {"decided_at": now, "fresh": answer.fresh and not overtaken}
     skill = {"skill": query.skill, "namespace": namespace_of(query.skill)}
     upsert(connection, resolutions, key=key, query=encode(query), **skill, **values)
-    connection.execute(delete(resolution_inputs).where(resolution_inputs.c.key == key))
-    connection.execute(insert(resolution_inputs), [{"key": key, "skill": name} for name in {query.skill, *inputs}])
+    own, names = resolution_inputs.c.key == key, {query.skill, *inputs}
+    if answer.status == 503:  # it says nothing about what the query rests on
+        names.update(connection.scalars(select(resolution_inputs.c.skill).where(own)))
+    connection.execute(delete(resolution_inputs).where(own))
+    connection.execute(insert(resolution_inputs), [{"key": key, "skill": name} for name in names])
+    state = "due" if overtaken else _watch_state(answer)
+    watches.settle(connection, query.skill, key, state, answer.status, answer.body, answer.decision)
+
+
+def _watch_state(answer: Answer) -> watches.State:
+    if answer.status == 503:
+        return "undecided"
+    return "upstream" if answer.from_upstream else "settled"
 
 
 def collected(connection: Connection, key: str) -> None:
@@ -71,6 +108,34 @@ def outdate(connection: Connection, skill: str) -> None:
     connection.execute(
         update(resolutions).where(resolutions.c.key.in_(readers), resolutions.c.fresh).values(fresh=False)
     )
+    watches.make_due(connection, watches.watches.c.answer.in_(readers))
+
+
+def outdate_screened(connection: Connection, skill: str) -> None:
+    """For a change in the grounds for refusing this skill's own closures, which no dependent rests on."""
+    _advance_epoch(connection)
+    connection.execute(update(resolutions).where(resolutions.c.skill == skill).values(fresh=False))
+    watches.make_due(connection, watches.watches.c.skill == skill)
+
+
+def outdate_at(connection: Connection, skill: str, at: float) -> None:
+    """From that moment on, `find` gives no earlier answer for this skill as fresh. That takes no background work."""
+    upsert(connection, deadlines, skill=skill, at=at)
+
+
+def lapsed_watches(connection: Connection) -> list[str]:
+    """The skills that have passed a deadline since they were last checked."""
+    watch = watches.watches.c
+    passed = select(watch.skill).join_from(deadlines, watches.watches, watch.skill == deadlines.c.skill)
+    passed = passed.where(deadlines.c.at > watch.checked_at, deadlines.c.at <= time.time(), watch.state != "due")
+    return list(connection.scalars(passed.distinct()))
+
+
+def forget_deadlines(connection: Connection, before: float) -> None:
+    lapsed = _lapsed(resolutions.c.skill, resolutions.c.decided_at, before)
+    connection.execute(update(resolutions).where(resolutions.c.fresh, lapsed).values(fresh=False))
+    watches.make_due(connection, _lapsed(watches.watches.c.skill, watches.watches.c.checked_at, before))
+    connection.execute(delete(deadlines).where(deadlines.c.at <= before))
 
 
 def epoch(connection: Connection) -> int:
@@ -79,5 +144,10 @@ def epoch(connection: Connection) -> int:
 
 
 def outdate_all(connection: Connection) -> None:
-    properties.put(connection, "epoch", b"%d" % (epoch(connection) + 1))
+    _advance_epoch(connection)
     connection.execute(update(resolutions).where(resolutions.c.fresh).values(fresh=False))
+    watches.make_due(connection)
+
+
+def _advance_epoch(connection: Connection) -> None:
+    properties.put(connection, "epoch", b"%d" % (epoch(connection) + 1))

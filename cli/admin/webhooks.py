@@ -1,0 +1,90 @@
+"""`admin webhook`: where the registry reports what happens."""
+
+import click
+
+from ...core.paging import LARGEST_PAGE
+from ...core.policy_checks import moment
+from ...core.webhooks import EVENT_TYPES, Deliveries, Delivery, EventType, NewWebhook, Webhook, Webhooks
+from ..common import Output, command
+from ..reviews import pages
+
+_NUMBER = click.IntRange(0, 2**53)
+
+
+@click.group()
+def webhook() -> None:
+    """Add, test and remove webhooks."""
+
+
+@command("add", webhook)
+@click.argument("url")
+@click.option("--namespace", help="Hear only of this namespace. Without it, of the whole registry.")
+@click.option(
+    "--event", "events", multiple=True, type=click.Choice(EVENT_TYPES), help="Repeatable; the default is all."
+)
+def add(output: Output, url: str, namespace: str | None, events: tuple[EventType, ...]) -> None:
+    """Add a webhook, and show its signing secret once."""
+    with output.connect() as connection:
+        hook = connection.call("POST", "/webhooks", Webhook, body=NewWebhook(url, namespace, events))
+    output.result(hook, [_hook(hook), f"Its signing secret, which is not shown again: {hook.secret}"])
+
+
+@command("list", webhook)
+def list_(output: Output) -> None:
+    """List the webhooks that you may manage."""
+    with output.connect() as connection:
+        found = tuple(hook for page in pages(connection, "/webhooks", Webhooks) for hook in page.webhooks)
+    output.result(Webhooks(found), map(_hook, found) if found else ["There are no webhooks."])
+
+
+@command("remove", webhook)
+@click.argument("number", type=_NUMBER)
+def remove(output: Output, number: int) -> None:
+    """Remove a webhook and its history."""
+    with output.connect() as connection:
+        hook = connection.call("DELETE", f"/webhooks/{number}", Webhook)
+    output.result(hook, [f"removed {_hook(hook)}"])
+
+
+@command("test", webhook)
+@click.argument("number", type=_NUMBER)
+def test(output: Output, number: int) -> None:
+    """Send a test message."""
+    with output.connect() as connection:
+        sent = connection.call("POST", f"/webhooks/{number}/pings", Delivery)
+    output.result(sent, [_delivery(sent), f"To see how it went: skillbound admin webhook deliveries {number}"])
+
+
+@command("deliveries", webhook)
+@click.argument("number", type=_NUMBER)
+@click.option("--limit", type=click.IntRange(1, LARGEST_PAGE), default=50, show_default=True)
+def deliveries(output: Output, number: int, limit: int) -> None:
+    """List a webhook's latest deliveries."""
+    with output.connect() as connection:
+        found = connection.call("GET", f"/webhooks/{number}/deliveries", Deliveries, params={"limit": limit})
+    output.result(found, map(_delivery, found.deliveries) if found.deliveries else ["Nothing has been sent yet."])
+
+
+@command("resend", webhook)
+@click.argument("number", type=_NUMBER)
+@click.argument("delivery", type=_NUMBER)
+def resend(output: Output, number: int, delivery: int) -> None:
+    """Send a delivery again, under the same message id."""
+    with output.connect() as connection:
+        sent = connection.call("POST", f"/webhooks/{number}/deliveries/{delivery}/attempts", Delivery)
+    output.result(sent, [_delivery(sent)])
+
+
+def _hook(hook: Webhook) -> str:
+    hears = f"{', '.join(hook.events) or 'all events'} in {hook.namespace or 'the whole registry'}"
+    return f"webhook {hook.id}  {hook.destination}  {hears}"
+
+
+def _delivery(sent: Delivery) -> str:
+    result = f"  {sent.result} (attempt {sent.attempts})" if sent.attempts else ""
+    return (
+        f"delivery {sent.id}  {moment(sent.created_at)}  {sent.state:<9}  {sent.type} {sent.subject}".rstrip() + result
+    )
+
+
+COMMANDS = [webhook]

@@ -1,0 +1,60 @@
+"""Routes about webhooks. A namespace's are its owners' to manage, and the registry's its admins'."""
+
+from flask import Response
+
+from ...core.access import Actor
+from ...core.paging import Paging
+from ...core.webhooks import Deliveries, Delivery, NewWebhook, Webhook, Webhooks
+from ...store import webhooks
+from .. import hooks
+from ..auth import caller
+from ..context import registry
+from .routing import LARGEST_ID, answer, json_body, parameters, route
+
+_ONE = f"/webhooks/<int(max={LARGEST_ID}):number>"
+
+
+@route("GET", "/webhooks", {200: Webhooks}, query=Paging)
+def list_webhooks() -> Response:
+    """The webhooks that the caller may manage."""
+    with registry().database.read() as connection:
+        return answer(webhooks.page(connection, caller(connection), parameters(Paging)))
+
+
+@route("POST", "/webhooks", {201: Webhook}, body=NewWebhook)
+def add_webhook() -> Response:
+    """Add a webhook, to a host that the operator allows. Its signing secret is in this answer and no other."""
+    response = answer(hooks.add(_caller(), json_body(NewWebhook)), 201)
+    response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+@route("DELETE", _ONE, {200: Webhook})
+def remove_webhook(number: int) -> Response:
+    """Remove a webhook, with its deliveries."""
+    return answer(hooks.remove(_caller(), number))
+
+
+@route("POST", f"{_ONE}/pings", {202: Delivery})
+def ping_webhook(number: int) -> Response:
+    """Send a test message."""
+    return answer(hooks.ping(_caller(), number), 202)
+
+
+@route("GET", f"{_ONE}/deliveries", {200: Deliveries}, query=Paging)
+def list_deliveries(number: int) -> Response:
+    """A webhook's deliveries of the last 30 days, newest first."""
+    with registry().database.read() as connection:
+        hooks.owned(connection, caller(connection), number)
+        return answer(webhooks.history(connection, number, parameters(Paging)))
+
+
+@route("POST", f"{_ONE}/deliveries/<int(max={LARGEST_ID}):delivery>/attempts", {202: Delivery})
+def resend_delivery(number: int, delivery: int) -> Response:
+    """Send a delivery again, under the same message id."""
+    return answer(hooks.send_again(_caller(), number, delivery), 202)
+
+
+def _caller() -> Actor:
+    with registry().database.read() as connection:
+        return caller(connection)
