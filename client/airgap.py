@@ -159,13 +159,14 @@ def _evidence(kind: str) -> str:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    unreadable = BadInput(f"{path} is cut short, or was not written by `skillbound export`.")
     try:
         archive = zipfile.ZipFile(path)
     except _ZIP_ERRORS:
-        raise BadInput(f"{path} is cut short, or was not written by `skillbound export`.") from None
+        raise unreadable from None
     with archive:
         if _MANIFEST not in archive.namelist():
-            raise BadInput(f"{path} was not written by `skillbound export`.")
+            raise unreadable
         yield archive
 
 
