@@ -7,6 +7,7 @@ from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
 
 from .capabilities import Capability
+from .clauses import Clauses
 from .errors import BadInput
 from .names import member_id
 from .scopes import path_covers
@@ -113,6 +114,8 @@ class Declaration(Struct, frozen=True):
     features: dict[str, Feature] = {}
     text: str = ""
     """The file as written, for pointing at its lines."""
+    effects: Clauses | None = None
+    """The skill's own effect contract, if it has one."""
 
     @property
     def id(self) -> str:

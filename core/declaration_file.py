@@ -1,13 +1,16 @@
 """Reads `skillbound.toml` into a `Declaration`."""
 
 import re
+import tomllib
 from collections.abc import Callable
+from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from urllib.parse import urlsplit
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from .capabilities import Capability
+from .clauses import Clauses, parse_clauses
 from .codec import DIGEST
 from .declaration import (
     Declaration,
@@ -39,7 +42,7 @@ def parse_declaration(data: bytes) -> Declaration:
     text = decode_text(data, DECLARATION_FILE)
     top = Table.parse(text, DECLARATION_FILE)
     top.check_format(FORMAT)
-    top.only("format", "name", "version", "capabilities", "dependencies", "grants", "pins", "features")
+    top.only("format", "name", "version", "capabilities", "dependencies", "grants", "pins", "features", "effects")
     name = top.required("name", skill_name)
     needed = top.table("dependencies")
     needed.only("skills", "pypi", "npm", "tools", "models", "services")
@@ -60,6 +63,7 @@ def parse_declaration(data: bytes) -> Declaration:
         pins={member: _pin(pins, key, member) for member, key in pins.keys(member_id).items()},
         features={key: _feature(features.table(key)) for key in features.keys(feature_name)},
         text=text,
+        effects=_effects(top, text) if "effects" in top else None,
     )
 
 
@@ -194,3 +198,12 @@ def _feature(entry: Table) -> Feature:
         entry.strings("capabilities", Capability),
         entry.strings("files", canonical_path),
     )
+
+
+def _effects(top: Table, text: str) -> Clauses:
+    try:  # read again, so that an amount never passes through a float
+        return parse_clauses(tomllib.loads(text, parse_float=Decimal)["effects"], "[[effects]]")
+    except InvalidOperation:
+        raise top.error("effects", "an amount is out of range.") from None
+    except BadInput as error:
+        raise top.error("effects", str(error)) from None

@@ -1,0 +1,1 @@
+"""What runs beside an agent: the monitor, its adapters, and the check that a receiver makes."""
