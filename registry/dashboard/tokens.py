@@ -1,0 +1,58 @@
+"""The page of API tokens."""
+
+from flask import Response, request
+
+from ...core.access import SCOPES
+from ...core.errors import BadInput, Forbidden
+from ...core.people import IssuedToken, NewToken, TokenFilter
+from ...store import tokens as token_records
+from .. import tokens
+from ..api.routing import LARGEST_ID
+from ..auth import base_url
+from ..context import registry
+from .forms import posted, queried
+from .frame import navigation, page, redirect, render
+from .sessions import actor
+
+navigation("Tokens", "/tokens", 40)
+
+
+@page("/tokens")
+def show_tokens() -> Response:
+    return _tokens()
+
+
+@page("/tokens", "POST")
+def make_token() -> Response:
+    """Answers with the page and no redirect, so that the secret is never in a cookie or an address."""
+    maker = actor()
+    try:
+        with registry().database.write() as connection:
+            issued = tokens.create(connection, maker, posted(NewToken), registry().settings)
+    except (BadInput, Forbidden) as error:
+        return _tokens(403 if isinstance(error, Forbidden) else 400, refusal=str(error))
+    return _tokens(issued=issued)
+
+
+@page(f"/tokens/<int(max={LARGEST_ID}):token>/revoke", "POST")
+def end_token(token: int) -> Response:
+    with registry().database.write() as connection:
+        tokens.revoke(connection, actor(), token)
+    return redirect("/tokens", f"Token {token} is revoked.")
+
+
+def _tokens(status: int = 200, *, issued: IssuedToken | None = None, refusal: str = "") -> Response:
+    with registry().database.read() as connection:
+        found = token_records.page(connection, actor(), wanted := queried(TokenFilter))
+    return render(
+        "tokens.html",
+        status,
+        found=found,
+        wanted=wanted,
+        issued=issued,
+        refusal=refusal,
+        form=request.form if refusal else {},
+        scopes=SCOPES,
+        default_days=f"{min(tokens.DEFAULT_DAYS, tokens.most_days(registry().settings)):g}",
+        registry_url=base_url(),
+    )
