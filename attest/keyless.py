@@ -82,8 +82,8 @@ class Sigstore:
             found = decode(self._file.read_bytes(), dict[str, Any], str(self._file))
         except OSError as error:
             raise BadInput(f"The Sigstore trust root {self._file} cannot be read: {error.strerror}.") from None
-        parts = found if "trustedRoot" in found else {"trustedRoot": found}
-        config = {"mediaType": _CONFIG_TYPE, "signingConfig": _NO_SERVICES, **parts}
+        given = found if "trustedRoot" in found else {"trustedRoot": found}
+        config = {"mediaType": _CONFIG_TYPE, "signingConfig": _NO_SERVICES, **given}
         with _failing(BadInput, f"{self._file} is not a Sigstore trust config or trusted root"):
             _parsed(config).trusted_root.get_fulcio_certs()
         return config
@@ -95,10 +95,6 @@ class Sigstore:
             with _failing(BadInput, f"{self._file} names no Fulcio and Rekor to sign with"):
                 services = _parsed(config).signing_config
                 services.get_fulcio(), services.get_tlogs()
-
-    def trusted_root_json(self) -> bytes:
-        """For `cosign --trusted-root`."""
-        return encode(self._config["trustedRoot"])
 
     def sign(self, statement: bytes, identity_token: str) -> str:
         """Sends an in-toto Statement to this instance's Rekor, and returns its bundle."""

@@ -29,9 +29,10 @@ def add(output: Output, namespace: str, issuer: str, **fields: str) -> None:
     with output.connect() as connection:
         allowed = connection.call("GET", _path(namespace), TrustedPublishers).issuers
         meant = [url for url, provider in allowed.items() if issuer.rstrip("/") in (url, provider)]
+        if not allowed:
+            raise BadInput("Trusted publishing is off until the registry's operator sets SKILLBOUND_CI_ISSUERS.")
         if len(meant) != 1:
-            choices = ", ".join(allowed) or "its operator has listed none in SKILLBOUND_CI_ISSUERS"
-            raise BadInput(f"--issuer must name one of this registry's issuers: {choices}.")
+            raise BadInput(f"--issuer must name one of this registry's issuers: {', '.join(allowed)}.")
         identity = convert({"issuer": meant[0], **fields}, CiIdentity, "The CI identity")
         added = connection.call("POST", _path(namespace), TrustedPublisher, body=identity)
     output.result(added, [_line(added), "Its releases still need a signer that the namespace has approved."])

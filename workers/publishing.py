@@ -19,6 +19,7 @@ from ..core.signers import Signer
 from ..core.target import Target
 from ..store import accounts, audit, decisions, jobs, namespaces, releases
 from ..store.releases import StoredRelease
+from . import reviewing, watching
 from .catalogue import StoredCatalogue
 from .evaluation import Evaluated, Evaluation
 from .examine import contents_of, open_archive
@@ -79,6 +80,7 @@ def publish(run: Run) -> None:
             decided = {skill: _published_before(connection, release) for skill, release in known.items()}
         pending = [release for release in uploaded if release.skill not in known]
         evaluated = _all_or_none([_evaluate(run, release, pending, submission.target) for release in pending])
+        evaluated = _all_or_none(reviewing.held(run, evaluated))
         recordings = [Recording(run, item) for item in evaluated]
     except Indeterminate as error:
         give_up(run, str(error))
@@ -96,6 +98,9 @@ def publish(run: Run) -> None:
                 _admit(
                     connection, replace(release, decision=decision.id or 0), submission.actor, signers[release.skill]
                 )
+        for item in evaluated:
+            reviewing.note(connection, run, item, decided[item.decision.skill])
+            watching.published(connection, run, item, decided[item.decision.skill])
         jobs.finish(connection, run.job, Verdict(tuple(decided[release.skill] for release in uploaded)))
 
 
@@ -173,7 +178,7 @@ def _all_or_none(evaluated: list[Evaluated]) -> list[Evaluated]:
     rejected = next((item.decision for item in evaluated if item.decision.outcome != "admitted"), None)
     if rejected is None:
         return evaluated
-    why = f"{rejected.skill} {rejected.version}, which is published together with it, is rejected."
+    why = f"{rejected.skill} {rejected.version}, which is published together with it, is not admitted."
     return [
         replace(item, decision=refused(item.decision, [Refusal("published-together", item.dossier.closure.top, why)]))
         if item.decision.outcome == "admitted"
@@ -202,6 +207,7 @@ def _admit(connection: Connection, release: StoredRelease, actor: Actor, signer:
         namespaces.create(connection, namespace)
         namespaces.set_role(connection, namespace, actor.name, "owner")
         audit.record(connection, actor.name, "namespace.create", namespace, namespace=namespace)
+        audit.record(connection, actor.name, "member.set", actor.name, namespace=namespace, detail="owner")
     register_first(connection, namespace, signer, actor)
     releases.add(connection, release)
     audit.record(connection, actor.name, "publish", f"{release.skill}@{release.version}", namespace=namespace)

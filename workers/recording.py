@@ -20,6 +20,7 @@ from ..core.names import label
 from ..store import decisions, roots, terms, usage
 from ..store.decisions import Trigger
 from ..store.log import SqlLog
+from . import policy_screen
 from .evaluation import Evaluated
 from .services import Run
 from .signing_settings import countersigning_token, signing_settings
@@ -52,6 +53,7 @@ class Recording:
                 roots.admitted_again(connection, self._root)
             else:
                 self._admit(connection, decision.id or 0)
+        policy_screen.note_deadlines(connection, decision, self._evaluated.dossier)
         return decision
 
     def _prepare(self) -> dict[str, bytes]:
@@ -59,7 +61,9 @@ class Recording:
         closure, declarations = dossier.closure, dossier.resolved.declarations
         signed = {ref: read_signed(catalogue.release(ref).signed) for ref in declarations}
         sha1s = {key: sha1 for d in declarations.values() for key, sha1 in catalogue.contents(d).sha1s.items()}
-        admission = Admission(closure, dossier.needs, signed, ANALYSER_VERSION, "", timestamp(int(time.time())))
+        with self._run.services.database.read() as connection:
+            policy = policy_screen.policy_label(connection)
+        admission = Admission(closure, dossier.needs, signed, ANALYSER_VERSION, policy, timestamp(int(time.time())))
         predicates = {
             "attestation": with_supply_chain(encode(admission), sign_supply_chain(closure, self._root, signed)),
             "cyclonedx": cyclonedx_inventory(closure, self._root, dossier.licenses),

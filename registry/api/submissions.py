@@ -19,7 +19,7 @@ from ...store import jobs, namespaces, nonces
 from ...workers import announced
 from ...workers.publishing import Claim, Submission, Upload, check_signed, earlier_release
 from ...workers.signing_settings import signing_settings
-from ..auth import caller
+from ..auth import caller, may_see_job
 from ..context import registry
 from .routing import LARGEST_ID, PREFIX, answer, parameters, route
 from .skills import TargetParameters
@@ -70,8 +70,8 @@ def get_job(job: int) -> Response:
     """Report on a job that the caller started."""
     with registry().database.read() as connection:
         actor, found = caller(connection), jobs.status(connection, job)
-    if not found or (found[1] != actor.name and not actor.is_admin):
-        raise NotFound(f"{actor.name} has no job {job}.")
+        if not found or not may_see_job(connection, actor, *found):
+            raise NotFound(f"{actor.name} has no job {job}.")
     latest = found[0]
 
     def finished() -> JobStatus | None:

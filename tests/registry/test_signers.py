@@ -13,7 +13,7 @@ from skillbound.core.access import Actor
 from skillbound.core.codec import encode, sha256
 from skillbound.core.errors import Forbidden
 from skillbound.core.signers import Signer
-from skillbound.store import jobs
+from skillbound.store import accounts, jobs
 from skillbound.workers.publishing import Submission, Upload
 from support.registry import User, eventually
 
@@ -76,6 +76,17 @@ def test_approved_signer_publishes_until_it_is_retired(server, ns, owner, other)
     assert "last signer" in owner("signer", "retire", ns, key(owner).id, expect=1).stderr
     audit = server.http.get("/api/v1/audit", params={"namespace": ns}).text
     assert (audit.count('"signer.add"'), audit.count('"signer.retire"')) == (2, 1)
+
+
+def test_skill_page_shows_the_signers(server, ns, owner):
+    storage = server.storage()
+    with storage.database.write() as connection:
+        session = accounts.issue(connection, "admin", kind="session", scope="admin")
+    storage.database.close()
+    page = server.http.get(f"/skills/{ns}/a", headers={"Cookie": f"skillbound_session={session}"}).text
+    panel = page.partition(f"Signers of {ns}")[2]
+    assert key(owner).id in panel
+    assert "signed this version" in panel
 
 
 def test_admin_token_needs_an_explicit_approval_too(ns, owner, user):
