@@ -9,15 +9,16 @@ from .errors import Forbidden
 
 Role = Literal["reader", "publisher", "owner"]
 ROLES: tuple[Role, ...] = ("reader", "publisher", "owner")
-Scope = Literal["read", "publish", "admin"]
-SCOPES: tuple[Scope, ...] = ("read", "publish", "admin")
+Scope = Literal["read", "publish", "grant", "admin"]
+SCOPES: tuple[Scope, ...] = ("read", "publish", "grant", "admin")
 """A token's scope can only narrow what its user may do."""
 
-# A table, not a ladder: a scope that no other includes is had only by asking for it by name.
+# A table, not a ladder: a token that publishes cannot issue grants, nor the other way round.
 _INCLUDES: dict[Scope, tuple[Scope, ...]] = {
     "read": ("read",),
     "publish": ("read", "publish"),
-    "admin": ("read", "publish", "admin"),
+    "grant": ("read", "grant"),
+    "admin": ("read", "publish", "grant", "admin"),
 }
 _SCOPE_FOR: dict[Role, Scope] = {"reader": "read", "publisher": "publish", "owner": "admin"}
 
