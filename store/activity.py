@@ -23,6 +23,7 @@ OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 Index(None, resolutions.c.status, resolutions.c.skill)
 Index(None, decisions.c.outcome, decisions.c.created_at, decisions.c.namespace)
 
+# `concat("")` keeps a planner from choosing that column's index, which would read far more rows than the other.
 _later = decisions.alias("later")
 _OVERTURNED = exists().where(
     _later.c.skill == resolutions.c.skill,
@@ -117,7 +118,7 @@ def totals(connection: Connection, viewer: Actor) -> tuple[int, int]:
 
 def recent_gains(connection: Connection, viewer: Actor, most: int = 6) -> list[Gain]:
     """One gain reaches every dependent of its holder; it is listed once, under the newest decision."""
-    query = select(*(gains.c[field] for field in Gain.__struct_fields__[:-1]), decisions.c.outcome)
+    query = select(*((gains.c if field in gains.c else decisions.c)[field] for field in Gain.__struct_fields__))
     query = query.join_from(gains, decisions).where(readable(viewer, gains.c.namespace))
     rows = connection.execute(query.order_by(gains.c.id.desc()).limit(most * 20))
     found: dict[tuple[str, str], Gain] = {}
@@ -141,6 +142,7 @@ def by_day(connection: Connection, viewer: Actor, count: int = 30) -> list[Day]:
 
 def queue_health(connection: Connection) -> QueueHealth:
     conditions = (jobs.c.state.in_(WAITING), jobs.c.state == "running", jobs.c.failures > 0)
-    query = select(*(func.count().filter(condition) for condition in conditions), func.min(jobs.c.created_at))
+    waiting, busy, failed = (func.count().filter(condition) for condition in conditions)
+    query = select(waiting, busy, failed, func.min(jobs.c.created_at))
     queued, running, retried, since = connection.execute(query.where(jobs.c.state.in_((*WAITING, "running")))).one()
     return QueueHealth(queued, running, retried, max(time.time() - since, 0) if since else 0)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from flask import Response
 from msgspec import Struct
 
+from ...core.decision import Outcome
 from ...store import activity
 from ..context import registry
 from .frame import navigation, page, panels, render
@@ -20,7 +21,7 @@ navigation("Overview", "/", 10, section="")
 class Bar(Struct, frozen=True):
     day: activity.Day
     date: str
-    segments: list[tuple[str, float, float]]
+    segments: list[tuple[Outcome, float, float]]
     """An outcome, and the top and height of its part in percent."""
 
 

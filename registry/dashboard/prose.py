@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from .formats import visible
 
-LONGEST = 100_000
+LONGEST = 200_000
 """Bytes. Longer text is offered as source only."""
 _OUTSIDE = ("https://", "http://", "mailto:")
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
