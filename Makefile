@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := __init__.py __main__.py py.typed analysis attest cli client core registry resolve schemas store templates workers
+SOURCES := __init__.py __main__.py py.typed analysis attest cli client core registry resolve runtime schemas store templates workers
 
 .PHONY: demo test lint format pins schemas view
 

@@ -40,6 +40,8 @@ COMMANDS = {
         "signer": ("signers:signer", "List, approve and retire a namespace's signers"),
     },
     "Hold a skill to its closure": {
+        "run": ("running:run", "Run a command in a sandbox shaped by a skill's declaration"),
+        "audit": ("running:audit", "Derive every decision of a run again from its account, offline"),
         "grant": ("grants:grant", "Issue grants, and prepare and commit effects under them"),
     },
     "Run a registry": {
