@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ..attest.chain import Chain
+from ..attest.status import REVOKED
 from ..core.capabilities import Capability
 from ..core.ceiling import denied
 from ..core.closure import Member
@@ -101,6 +102,7 @@ def fetch(
         raise BadInput("One fetch cannot name a skill twice.")
     decisions = _decisions(connection, wanted)
     if any(decision.outcome != "admitted" for decision in decisions):
+        _note_revoked(connection, project, decisions)
         return [Fetched(decision) for decision in decisions]
     offers = _offers(connection, wanted, decisions)
     over = [denied(offer.verified.resolved, item.deny, "--deny") for item, offer in zip(wanted, offers, strict=True)]
@@ -140,6 +142,15 @@ def _decisions(connection: Connection, wanted: Sequence[Wanted]) -> list[Decisio
         if connection.home.pinned(connection.url):
             check_log(connection)  # what is missing may have been rolled back, which is the graver news
         raise
+
+
+def _note_revoked(connection: Connection, project: Project, decisions: Sequence[Decision]) -> None:
+    """A refusal can name something that is installed here, which an offline `verify` should then know."""
+    revoked = {refusal.member for decision in decisions for refusal in decision.refusals if refusal.code == REVOKED}
+    holding = [root for root in project.lock().roots if any(f"{m.id}@{m.version}" in revoked for m in root.members)]
+    if holding:
+        with project.exclusively():
+            renew_statuses(connection, project, [r for r in holding if r.trust == connection.trust.fingerprint])
 
 
 def _offers(connection: Connection, wanted: Sequence[Wanted], decisions: Sequence[Decision]) -> list[Offer]:

@@ -91,7 +91,7 @@ def custody_of(settings: Settings) -> Iterator[Custody]:
         raise BadInput(f"There are no keys in {settings.keys}; give --data DIR, or run this with a worker's settings.")
     storage = Storage(settings)
     try:
-        storage.database.migrate()
+        storage.database.check_schema()
         yield Custody(storage)
     finally:
         storage.database.close()

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from skillbound.attest import keystore
 from skillbound.store import properties
 from skillbound.workers import announced
 from skillbound.workers.keyring import Keyring
+from support.fleet import Fleet, admin
 from support.programs import program
 from support.registry import Server, User, eventually
 from support.softhsm import PIN, make_token
@@ -129,3 +131,19 @@ def test_every_key_can_live_in_a_pkcs11_token(tmp_path, monkeypatch):
         user.publish("acme/after")
         _, fetched = user("fetch", "acme/before", "acme/after", "--into", "skills", "--json").json["results"]
         assert cosign_accepts(fetched, attestation(fetched))
+
+
+def test_fleet_keeps_one_log_while_keys_rotate_under_two_workers(tmp_path):
+    with Fleet(tmp_path / "fleet", webs=1, workers=2) as fleet:
+        user = User(tmp_path / "user", fleet)
+        user.publish("acme/first")
+        names = [f"acme/s{number}" for number in range(6)]
+        with ThreadPoolExecutor(3) as pool:
+            published = pool.map(user.publish, names)
+            admin(user, fleet, "keys", "rotate", "--compromised")
+            assert len(list(published)) == len(names)
+        user("fetch", "acme/first", *names, "--into", "skills")
+        signer = json.loads((user.project / "skillbound.lock").read_text())["roots"][0]["members"][0]["signer"]
+        assert user("revoke", f"signer:{signer}", "--reason", "stolen", "--json").json["roots"] == 7
+        assert len(user("sync", "--prune", "--json").json["pruned"]) == 7
+        eventually(lambda: "stolen" in user("log", "audit").stdout, "the revocation to be logged")

@@ -23,17 +23,20 @@ def test_revoked_dependency_is_refused_reported_remembered_and_pruned(user, serv
     user.publish(f"{ns}/other")
     user.publish(f"{ns}/lib", "1.1.0")
     bad = user("fetch", f"{ns}/top", f"{ns}/other", "--into", "skills", "--json").json["results"][0]["root"]
+    (elsewhere := user.project.with_name("elsewhere")).mkdir()
+    user("fetch", f"{ns}/top", "--into", "skills", cwd=elsewhere)
     user("export", f"{ns}/top", "-o", "early.skillbound")
     artifact = f"/api/v1/roots/{bad}/artifacts/{locked(user)[1]['members'][0]['digest']}"
     assert server.http.get(artifact).status_code == 200
 
     assert user("revoke", f"{ns}/lib@1.1.0", "--reason", "steals keys", "--json").json["roots"] == 2
+    assert "ago" in user("verify", cwd=elsewhere).stdout
+    assert "steals keys" in user("verify", "--online", cwd=elsewhere, expect=3).stdout
+    user("verify", cwd=elsewhere, expect=3, REGISTRY=None)
     refused = user("fetch", f"{ns}/top", "--json", expect=3).json
     assert (refused["last_admitted"], refused["fit"]["root"]) == (good, good)
     assert refused["refusals"][0]["message"] == f"{ns}/lib 1.1.0 was revoked: steals keys."
     assert "steals keys" in user("fetch", f"{ns}/top", "--root", bad, expect=3).stdout
-    assert "ago" in user("verify").stdout
-    assert "steals keys" in user("verify", "--online", expect=3).stdout
     assert "steals keys" in user("verify", expect=3, REGISTRY=None).stdout
     assert "steals keys" in user("sync", expect=3).stdout
     assert "steals keys" in user("env", f"{ns}/top", expect=3).stderr
