@@ -1,10 +1,10 @@
 # Sourced by .ci/run. Installs each outside program that is missing, and puts it on PATH.
 
 debian=()
-for package in git make nodejs npm chromium postgresql redis-server softhsm2; do
+for package in git make nodejs npm chromium postgresql redis-server softhsm2 bubblewrap libseccomp2 curl wget; do
   case $package in
     nodejs) command -v node ;;
-    git | make | npm | chromium) command -v "$package" ;;
+    git | make | npm | chromium | curl | wget) command -v "$package" ;;
     *) dpkg-query --show --showformat '${Status}' "$package" | grep -q 'ok installed' ;;
   esac >/dev/null 2>&1 || debian+=("$package")
 done

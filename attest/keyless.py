@@ -12,7 +12,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cryptography import x509
 from msgspec import Struct
 
 from ..core.codec import convert, decode, encode
@@ -21,6 +20,7 @@ from ..core.signers import Signer
 from ..core.text import excerpt
 
 if TYPE_CHECKING:
+    from cryptography.x509 import Certificate
     from sigstore.models import Bundle, ClientTrustConfig
     from sigstore.verify import Verifier
 
@@ -34,7 +34,7 @@ _NO_SERVICES = {
     "rekorTlogConfig": {"selector": "ANY"},
     "tsaConfig": {"selector": "ANY"},
 }
-_ISSUER_RAW, _ISSUER, _REPOSITORY = (x509.ObjectIdentifier(f"1.3.6.1.4.1.57264.1.{n}") for n in (1, 8, 12))
+_ISSUER_RAW, _ISSUER, _REPOSITORY = (f"1.3.6.1.4.1.57264.1.{n}" for n in (1, 8, 12))
 
 
 class Certified(Struct, frozen=True):
@@ -57,7 +57,7 @@ class _Period(Struct):
 class _Anyone:
     """A policy for the library. The caller compares the identity that is returned with the one it has pinned."""
 
-    def verify(self, cert: x509.Certificate) -> None:
+    def verify(self, cert: "Certificate") -> None:
         pass
 
 
@@ -158,12 +158,15 @@ def _in_force(root: dict[str, Any], times: list[datetime]) -> dict[str, Any]:
     return root | {kind: list(filter(covers, root[kind])) for kind in ("certificateAuthorities", "tlogs", "ctlogs")}
 
 
-def _certified(certificate: x509.Certificate) -> Certified:
+def _certified(certificate: "Certificate") -> Certified:
+    from cryptography import x509
+
     names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
     found = names.get_values_for_type(x509.UniformResourceIdentifier) + names.get_values_for_type(x509.RFC822Name)
     if len(found) != 1:
         raise ValueError("its certificate does not name exactly one address or URI")
-    raw = {e.oid: e.value.value for e in certificate.extensions if isinstance(e.value, x509.UnrecognizedExtension)}
+    extensions = (extension.value for extension in certificate.extensions)
+    raw = {e.oid.dotted_string: e.value for e in extensions if isinstance(e, x509.UnrecognizedExtension)}
     issuer = _der_text(raw[_ISSUER]) if _ISSUER in raw else raw[_ISSUER_RAW].decode()
     return Certified(found[0], issuer, _der_text(raw[_REPOSITORY]) if _REPOSITORY in raw else "")
 

@@ -20,6 +20,8 @@ COMMANDS = {
         "fetch": ("installing:fetch", "Verify a skill's closure, install it and lock it"),
         "sync": ("installing:sync", "Install exactly the lock"),
         "verify": ("installing:verify", "Check installed files against the lock, offline"),
+        "share": ("sharing:share", "Make a short-lived link for clients that send no token"),
+        "completion": ("completion:completion", "Print the script for shell completion"),
         "export": ("airgap:export", "Write a closure and its evidence to one file"),
         "env": ("environment:env", "Build an environment of exactly the attested packages"),
     },
@@ -40,6 +42,7 @@ COMMANDS = {
         "signer": ("signers:signer", "List, approve and retire a namespace's signers"),
     },
     "Hold a skill to its closure": {
+        "hook": ("hook:hook", "Have an agent verify each skill before it uses it"),
         "run": ("running:run", "Run a command in a sandbox shaped by a skill's declaration"),
         "audit": ("running:audit", "Derive every decision of a run again from its account, offline"),
         "grant": ("grants:grant", "Issue grants, and prepare and commit effects under them"),

@@ -1,9 +1,12 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support.fleet import SET_UPS
 from support.npm_registry import NpmRegistry
 from support.pypi_index import PypiIndex
-from support.registry import Server, User, unique
+from support.registry import User, unique
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -27,7 +30,8 @@ def npm():
 def server(tmp_path_factory, pypi, npm):
     """One registry for all tests that change nothing beyond their own namespace and packages."""
     indexes = {"PYPI_INDEX": pypi.url, "NPM_REGISTRY": npm.url, "UPSTREAM_TTL": 0}
-    with Server(tmp_path_factory.mktemp("registry"), **indexes) as running:
+    set_up = SET_UPS[os.environ.get("TEST_SET_UP", "embedded")]
+    with set_up(tmp_path_factory.mktemp("registry"), **indexes) as running:
         yield running
 
 

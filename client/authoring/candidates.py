@@ -73,7 +73,7 @@ def candidate(remote: Remote, skill: Survey, namespace: str, renamed: Mapping[st
     if not same_files and not is_ahead(stated, latest, used):
         for old in versions:
             if old.yanked is not None and _holds(old, skill.files, as_shipped=bool(shipped)):
-                raise Conflict(f"These very files were yanked as {name} {old.version}; change them, or undo the yank.")
+                raise Conflict(f"These very files were withdrawn as {name} {old.version} ({old.yanked}); change them.")
     version = next_version(stated, latest, used)
     if shipped:
         base = _own_declaration(shipped.data, version, renamed, packages=packages)
