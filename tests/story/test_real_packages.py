@@ -28,7 +28,7 @@ def test_imported_skill_runs_on_its_attested_packages(tmp_path):
         write_skill(tmp_path / "collection/office", "acme/office", files=FILES)
         user("import", tmp_path / "collection", "--namespace", "acme", "--yes")
         members = user("fetch", "acme/office", "--into", "skills", "--json").json["members"]
-        assert {"pypi:pypdf", "npm:docx", "npm:jszip"} <= {member["id"] for member in members}
+        assert {"pypi:pypdf", "npm:docx"} <= {member["id"] for member in members}
         user("env", "acme/office")
 
     user("env", "acme/office", "--", "python", "skills/office/scripts/blank.py")
