@@ -1,7 +1,6 @@
 """`policy`: the operator's policy and the exceptions to it."""
 
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO
 
 import click
 
@@ -20,8 +19,9 @@ from ..core.policy_protocol import (
     Trial,
 )
 from ..core.text import counted, decode_text
+from .admin.listing import every
 from .common import EXIT_CODES, Output, command, styled
-from .reviews import pages, review
+from .reviews import review
 
 _EFFECTS_SHOWN = 30
 _FILE = click.argument("file", type=click.Path(allow_dash=True))
@@ -71,7 +71,7 @@ def try_(output: Output, file: str, check: bool) -> int:
 def history(output: Output) -> None:
     """List the policy's revisions, newest first."""
     with output.connect() as connection:
-        found = tuple(item for page in pages(connection, "/policy/revisions", Revisions) for item in page.revisions)
+        found = tuple(every(connection, "/policy/revisions", Revisions))
     output.result(Revisions(found), map(_described, found) if found else ["No policy has been set."])
 
 
@@ -95,7 +95,7 @@ def add_exception(output: Output, root: str, lasts: str, reason: str) -> None:
 def list_exceptions(output: Output) -> None:
     """List the exceptions in force."""
     with output.connect() as connection:
-        found = tuple(item for page in pages(connection, "/policy/exceptions", Exceptions) for item in page.exceptions)
+        found = tuple(every(connection, "/policy/exceptions", Exceptions))
     output.result(Exceptions(found), map(_exception, found) if found else ["No exception is in force."])
 
 
@@ -110,8 +110,7 @@ def end_exception(output: Output, number: int) -> None:
 
 def _read(name: str) -> str:
     """It is parsed here too, so that a mistake is reported under the file's own name."""
-    file: BinaryIO
-    with click.open_file(name, "rb") as file:  # type: ignore[assignment]
+    with click.open_file(name, "rb") as file:
         data = file.read(LARGEST_POLICY + 1)
     shown = "Standard input" if name == "-" else name
     if len(data) > LARGEST_POLICY:
@@ -123,7 +122,8 @@ def _read(name: str) -> str:
 def _described(found: Revision) -> str:
     if not found.revision:
         return "revision 0  the empty policy"
-    return f"revision {found.revision}  {short(found.digest)}  {moment(found.created_at)}  {found.actor}  {found.note}".rstrip()
+    origin = f"{moment(found.created_at)}  {found.actor}  {found.note}"
+    return f"revision {found.revision}  {short(found.digest)}  {origin}".rstrip()
 
 
 def _exception(found: PolicyException) -> str:

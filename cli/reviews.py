@@ -1,17 +1,18 @@
 """`policy review`: versions that wait for a second person."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
-from ..core.errors import BadInput, Indeterminate, NotFound
+from ..client.waiting import turns
+from ..core.errors import BadInput, NotFound
 from ..core.names import skill_name
 from ..core.policy_checks import moment
 from ..core.policy_protocol import Review, Reviews, Ruling
 from ..core.protocol import JobStatus
+from .admin.listing import every
 from .common import EXIT_CODES, Output, command, styled, worst
 from .decisions import headline
 
@@ -19,22 +20,8 @@ if TYPE_CHECKING:
     from ..client.connection import Connection
 
 
-class _Page(Protocol):
-    @property
-    def next(self) -> str | None: ...
-
-
-P = TypeVar("P", bound=_Page)
 _WHICH = click.argument("which", metavar="NUMBER|NS/NAME@VERSION")
-_PATIENCE = 900
 _COLOURS = {"pending": "yellow", "approved": "green", "declined": "red", "superseded": "dim"}
-
-
-def pages(connection: "Connection", path: str, kind: type[P], **query: object) -> Iterator[P]:
-    after: str | None = ""
-    while after is not None:
-        yield (page := connection.call("GET", path, kind, params={"after": after, **query}))
-        after = page.next
 
 
 @click.group()
@@ -47,7 +34,7 @@ def review() -> None:
 def list_(output: Output, closed: bool) -> None:
     """List what waits, and what is new or wider in each."""
     with output.connect() as connection:
-        found = _all(connection, pending=not closed)
+        found = tuple(every(connection, "/reviews", Reviews, closed=closed))
     nothing = "No review is closed." if closed else "Nothing waits for review."
     output.result(Reviews(found), [line for item in found for line in _described(item)] or [nothing])
 
@@ -73,11 +60,8 @@ def approve(output: Output, which: str, note: str) -> int:
         path = f"/reviews/{_find(connection, which).id}"
         found = connection.call("PUT", f"{path}/ruling", Review, body=Ruling(True, note))
         output(f"publishing {found.skill} {found.version}")
-        deadline = time.monotonic() + _PATIENCE
-        while not (verdict := connection.call("GET", f"{path}/job", JobStatus).verdict):
-            if time.monotonic() > deadline:
-                raise Indeterminate(f"{found.skill} {found.version} is approved, and its publish is still running.")
-            time.sleep(0.3)
+        polls = (connection.call("GET", f"{path}/job", JobStatus) for _ in turns(f"the approved {found.skill}"))
+        verdict = next(status.verdict for status in polls if status.verdict)
     if verdict.problem:
         raise type(verdict.problem.error())(f"It is approved, but its publish failed: {verdict.problem.detail}")
     lines = [next(_described(found)), *map(headline, verdict.decisions)]
@@ -96,10 +80,6 @@ def decline(output: Output, which: str, reason: str) -> None:
     output.result(found, _described(found))
 
 
-def _all(connection: "Connection", *, pending: bool) -> tuple[Review, ...]:
-    return tuple(item for page in pages(connection, "/reviews", Reviews, pending=pending) for item in page.reviews)
-
-
 def _find(connection: "Connection", which: str) -> Review:
     if which.isascii() and which.isdecimal() and len(which) < 16:
         return connection.call("GET", f"/reviews/{which}", Review)
@@ -107,7 +87,8 @@ def _find(connection: "Connection", which: str) -> Review:
     if not version:
         raise BadInput("Name a review by its number, or as NS/NAME@VERSION.")
     wanted = (skill_name(name), version)
-    if not (found := [item for item in _all(connection, pending=True) if (item.skill, item.version) == wanted]):
+    waiting = every(connection, "/reviews", Reviews)
+    if not (found := [item for item in waiting if (item.skill, item.version) == wanted]):
         raise NotFound(f"{wanted[0]} {version} does not wait for review.")
     return found[0]
 

@@ -21,7 +21,7 @@ class Revision(Struct, frozen=True):
 
 
 class Revisions(Struct, frozen=True):
-    revisions: tuple[Revision, ...]
+    items: tuple[Revision, ...]
     next: str | None = None
 
 
@@ -69,7 +69,7 @@ class PolicyException(Struct, frozen=True):
 
 
 class Exceptions(Struct, frozen=True):
-    exceptions: tuple[PolicyException, ...]
+    items: tuple[PolicyException, ...]
     next: str | None = None
 
 
@@ -100,7 +100,7 @@ class Review(Struct, frozen=True):
 
 
 class Reviews(Struct, frozen=True):
-    reviews: tuple[Review, ...]
+    items: tuple[Review, ...]
     next: str | None = None
 
 

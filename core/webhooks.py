@@ -71,7 +71,7 @@ class Webhook(Struct, frozen=True):
 
 
 class Webhooks(Struct, frozen=True):
-    webhooks: tuple[Webhook, ...]
+    items: tuple[Webhook, ...]
     next: str | None = None
 
 
@@ -90,7 +90,7 @@ class Delivery(Struct, frozen=True):
 
 
 class Deliveries(Struct, frozen=True):
-    deliveries: tuple[Delivery, ...]
+    items: tuple[Delivery, ...]
     next: str | None = None
 
 

@@ -118,7 +118,7 @@ def add_exception(
     now = time.time()
     row = {"root": root, "skill": skill, "version": version, "reason": reason, "actor": actor}
     adding = insert(policy_exceptions).values(**row, created_at=now, expires_at=now + lasts)
-    added = PolicyException(*connection.execute(adding.returning(policy_exceptions)).one())
+    added = PolicyException(**connection.execute(adding.returning(policy_exceptions)).one()._asdict())
     resolutions.outdate_screened(connection, skill)
     resolutions.outdate_at(connection, skill, added.expires_at)
     return added
@@ -130,4 +130,4 @@ def end_exception(connection: Connection, number: int) -> PolicyException | None
     if not (row := connection.execute(ending.values(expires_at=now).returning(policy_exceptions)).first()):
         return None
     resolutions.outdate_screened(connection, row.skill)
-    return PolicyException(*row)
+    return PolicyException(**row._asdict())

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -10,12 +11,15 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Double,
+    LargeBinary,
+    Select,
     Table,
     Text,
     bindparam,
     delete,
     exists,
     insert,
+    literal,
     select,
     update,
 )
@@ -62,18 +66,22 @@ def _lapsed(skill: object, since: object, now: object) -> ColumnElement[bool]:
     return exists().where(deadlines.c.skill == skill, deadlines.c.at > since, deadlines.c.at <= now)
 
 
-_STANDS = resolutions.c.fresh & ~_lapsed(resolutions.c.skill, resolutions.c.decided_at, bindparam("now"))
-_FIND = select(*(_STANDS if field == "fresh" else resolutions.c[field] for field in Answer.__struct_fields__)).where(
-    resolutions.c.key == bindparam("wanted")
-)
+def _finding(**computed: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+    computed["fresh"] = resolutions.c.fresh & ~_lapsed(resolutions.c.skill, resolutions.c.decided_at, bindparam("now"))
+    columns = (computed.get(field, resolutions.c[field]) for field in Answer.__struct_fields__)
+    return select(*columns).where(resolutions.c.key == bindparam("wanted"))
+
+
+_FIND, _FIND_WITHOUT_BODY = _finding(), _finding(body=literal(b"", LargeBinary))
 
 
 def key_of(query: Query) -> str:
     return tagged_hash("query", query)
 
 
-def find(connection: Connection, key: str) -> Answer | None:
-    row = connection.execute(_FIND, {"wanted": key, "now": time.time()}).first()
+def find(connection: Connection, key: str, *, body: bool = True) -> Answer | None:
+    """Without `body`, the cost does not grow with the closure."""
+    row = connection.execute(_FIND if body else _FIND_WITHOUT_BODY, {"wanted": key, "now": time.time()}).first()
     return Answer(*row) if row else None
 
 
@@ -135,7 +143,8 @@ def forget_deadlines(connection: Connection, before: float) -> None:
     lapsed = _lapsed(resolutions.c.skill, resolutions.c.decided_at, before)
     connection.execute(update(resolutions).where(resolutions.c.fresh, lapsed).values(fresh=False))
     watches.make_due(connection, _lapsed(watches.watches.c.skill, watches.watches.c.checked_at, before))
-    connection.execute(delete(deadlines).where(deadlines.c.at <= before))
+    if connection.execute(delete(deadlines).where(deadlines.c.at <= before)).rowcount:
+        _advance_epoch(connection)  # or what was cached before such a deadline would look current again
 
 
 def epoch(connection: Connection) -> int:

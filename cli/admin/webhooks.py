@@ -6,7 +6,7 @@ from ...core.paging import LARGEST_PAGE
 from ...core.policy_checks import moment
 from ...core.webhooks import EVENT_TYPES, Deliveries, Delivery, EventType, NewWebhook, Webhook, Webhooks
 from ..common import Output, command
-from ..reviews import pages
+from .listing import every
 
 _NUMBER = click.IntRange(0, 2**53)
 
@@ -33,7 +33,7 @@ def add(output: Output, url: str, namespace: str | None, events: tuple[EventType
 def list_(output: Output) -> None:
     """List the webhooks that you may manage."""
     with output.connect() as connection:
-        found = tuple(hook for page in pages(connection, "/webhooks", Webhooks) for hook in page.webhooks)
+        found = tuple(every(connection, "/webhooks", Webhooks))
     output.result(Webhooks(found), map(_hook, found) if found else ["There are no webhooks."])
 
 
@@ -62,7 +62,7 @@ def deliveries(output: Output, number: int, limit: int) -> None:
     """List a webhook's latest deliveries."""
     with output.connect() as connection:
         found = connection.call("GET", f"/webhooks/{number}/deliveries", Deliveries, params={"limit": limit})
-    output.result(found, map(_delivery, found.deliveries) if found.deliveries else ["Nothing has been sent yet."])
+    output.result(found, map(_delivery, found.items) if found.items else ["Nothing has been sent yet."])
 
 
 @command("resend", webhook)

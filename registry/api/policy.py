@@ -34,7 +34,7 @@ _NUMBER = f"<int(max={LARGEST_ID}):number>"
 
 
 class ReviewParameters(Paging, frozen=True):
-    pending: Annotated[bool, Meta(description="False lists the reviews that no longer wait.")] = True
+    closed: Annotated[bool, Meta(description="List the reviews that no longer wait.")] = False
 
 
 @route("GET", "/policy", {200: Revision})
@@ -98,7 +98,7 @@ def list_reviews() -> Response:
     """The reviews of the caller's own publishes and namespaces."""
     with registry().database.read() as connection:
         actor, asked = caller(connection), parameters(ReviewParameters)
-        return answer(reviews.page(connection, actor, asked, pending=asked.pending))
+        return answer(reviews.page(connection, actor, asked, pending=not asked.closed))
 
 
 @route("GET", f"/reviews/{_NUMBER}", {200: Review})

@@ -63,7 +63,7 @@ def webhook_resend(number: int, delivery: int) -> Response:
 def _listing(added: Webhook | None = None, error: str = "") -> Response:
     with registry().database.read() as connection:
         found = webhooks.page(connection, actor(), Paging(_ROWS, request.args.get("after", "")))
-        latest = webhooks.latest(connection, [hook.id for hook in found.webhooks])
+        latest = webhooks.latest(connection, [hook.id for hook in found.items])
     hosts = [host.scope for host in watch_settings(registry().settings.variables).webhook_hosts]
     owned = sorted(name for name, role in actor().roles.items() if role == "owner")
     choices = {"hosts": hosts, "owned": owned, "event_types": EVENT_TYPES}
