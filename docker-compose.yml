@@ -64,7 +64,7 @@ services:
         - -c
         - >-
           import http.client as h; c = h.HTTPConnection('127.0.0.1:8642');
-          c.request('GET', '/healthz'); raise SystemExit(c.getresponse().status != 200)
+          c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)
 
   # The only service that mounts the attestation keys.
   worker:

@@ -19,6 +19,7 @@ from ..workers.schedule import run_schedule
 from ..workers.services import Services
 from ..workers.settings import Settings
 from ..workers.storage import Storage
+from . import job_process, logs
 from .app import create_app
 from .context import Registry
 from .serving import free_port, run_server, url_of
@@ -43,6 +44,7 @@ def serve(environment: Mapping[str, str], host: str, port: int, announce: Callab
         raise BadInput(
             "SKILLBOUND_BROKER_URL is for a fleet: unset it, or run `skillbound web`, `worker`, `scheduler`."
         )
+    logs.configure(settings)
     url = url_of(host, port := free_port(host, port))
     if not settings.public_url:
         settings = Settings.from_environment({**environment, "SKILLBOUND_PUBLIC_URL": url})
@@ -79,9 +81,10 @@ def _check_in_use(data: Path) -> None:
 
 def _load(settings: Settings) -> Flask:
     """Runs after the fork: the in-memory broker belongs to one process."""
+    logs.configure(settings)
     storage, queue = Storage(settings), Queue(None)
     app = create_app(Registry(storage, queue.wake))
-    dispatcher = Dispatcher(Services(storage))
+    dispatcher = Dispatcher(Services(storage), job_process.__name__)
     if storage.database.is_sqlite:
         with storage.database.write() as connection:
             jobs.recover(connection, every=True)

@@ -17,6 +17,7 @@ from ..workers.schedule import Seat, run_schedule
 from ..workers.services import Services
 from ..workers.settings import Settings
 from ..workers.storage import Storage
+from . import job_process, logs
 from .app import create_app
 from .context import Registry
 from .serving import free_port, run_server, url_of
@@ -35,7 +36,7 @@ def worker(settings: Settings, announce: Callable[[str], None]) -> NoReturn:
     grace = settings.variables.number("STOP_GRACE", 5)
     with _joined(settings) as (storage, queue):
         services = Services(storage)
-        dispatcher = Dispatcher(services)
+        dispatcher = Dispatcher(services, job_process.__name__)
         queue.listen(dispatcher.wake)
         with _until_signalled(dispatcher.stop):
             announce(services.authority.trust.fingerprint)
@@ -60,7 +61,7 @@ def _joined(settings: Settings) -> Iterator[tuple[Storage, Queue]]:
     with startup.existing(settings) as storage:
         queue = Queue(settings.broker_url)
         queue.check()
-        startup.log_to_stderr()
+        logs.configure(settings, "info")
         yield storage, queue
 
 
@@ -80,4 +81,5 @@ def _alive(settings: Settings, kind: str) -> None:
 
 
 def _load(settings: Settings) -> Flask:
+    logs.configure(settings, "info")
     return create_app(Registry(Storage(settings), Queue(settings.broker_url).wake))

@@ -1,5 +1,6 @@
 """Runs the web server's processes, and says when they serve or why they cannot."""
 
+import errno
 import http.client
 import logging
 import multiprocessing
@@ -22,21 +23,26 @@ from ..core.codec import decode, encode
 from ..core.errors import BadInput, Indeterminate, SkillboundError
 from ..core.protocol import Problem
 from ..core.text import excerpt
-from ..workers.startup import log_to_stderr
 from .context import THREADS
 
 _log = logging.getLogger(__name__)
 _LOADED = b""
+_RELEASED_WITHIN = 2.0
+"""A killed server's processes hold its port for a moment."""
 
 
 def free_port(host: str, port: int) -> int:
     """The server shares ports with whoever else asks to, so it would not notice that one is taken."""
-    try:
-        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-            return int(probe.getsockname()[1])
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
-        raise BadInput(f"Port {port} on {host} cannot be used ({cause}); choose another with --port.") from None
+    deadline, family = time.monotonic() + _RELEASED_WITHIN, socket.AF_INET6 if ":" in host else socket.AF_INET
+    while True:
+        try:
+            with socket.create_server((host, port), family=family) as probe:
+                return int(probe.getsockname()[1])
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE or time.monotonic() > deadline:
+                cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+                raise BadInput(f"Port {port} on {host} cannot be used ({cause}); choose another with --port.") from None
+            time.sleep(0.05)
 
 
 def url_of(host: str, port: int) -> str:
@@ -71,6 +77,7 @@ def run_server(load: Callable[[], Flask], host: str, port: int, processes: int, 
             elif loaded > processes:
                 _log.warning("A web process ended unexpectedly, and was replaced.")
         failures.append(decode(message, Problem).error())
+        report.close()  # held until now, so that the wait above never meets the pipe's end
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=supervise, name="supervisor", daemon=True).start()
@@ -83,7 +90,6 @@ def run_server(load: Callable[[], Flask], host: str, port: int, processes: int, 
 
 
 def _load(load: Callable[[], Flask], report: Connection, parent: int) -> Flask:
-    log_to_stderr()
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
     try:
         app = load()

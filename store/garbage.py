@@ -10,12 +10,14 @@ from msgspec import Struct
 from sqlalchemy import Column, ColumnElement, Connection, Double, Integer, Table, delete, exists, func, select
 
 from ..core.errors import Indeterminate
+from .accounts import token_bounds
 from .blobs import CHUNK, Blobs
 from .database import Database, batches
 from .schema import blob_columns, check_all_known, every_table, streamed
-from .tables import jobs, resolutions, tokens
+from .tables import jobs, resolution_inputs, resolutions, tokens
 
 _HEX = re.compile(rb"[0-9a-f]{64,}")
+_PARTS = {resolution_inputs.c.key, token_bounds.c.token}
 
 
 class Collected(Struct, frozen=True):
@@ -54,12 +56,12 @@ def _not_the_newest(table: Table) -> ColumnElement[bool]:
 
 
 def _remove_rows(database: Database, table: Table, old: ColumnElement[bool], dry_run: bool) -> int:
-    """A row stays while another refers to it, unless that one only extends it or goes with it."""
-    [key], extensions = table.primary_key, []
+    """A row stays while another refers to it, unless that one is only a part of it."""
+    [key], parts = table.primary_key, []
     for link in (link for other in every_table() for link in other.foreign_keys if link.column is key):
-        if list(link.parent.table.primary_key) == [link.parent]:
-            extensions.append(link.parent)
-        elif not link.ondelete:
+        if link.parent in _PARTS:
+            parts.append(link.parent)
+        else:
             old &= ~exists().where(link.parent == key)
     with database.read() as connection:
         found = list(connection.scalars(select(key).where(old)))
@@ -69,7 +71,7 @@ def _remove_rows(database: Database, table: Table, old: ColumnElement[bool], dry
     for batch in batches(found):  # short turns, so that publishes go on meanwhile
         with database.write() as connection:
             still = list(connection.scalars(select(key).where(key.in_(batch), old)))
-            for column in extensions:
+            for column in parts:
                 connection.execute(delete(column.table).where(column.in_(still)))
             count += connection.execute(delete(table).where(key.in_(still))).rowcount
     return count

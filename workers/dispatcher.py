@@ -1,6 +1,7 @@
 """A worker's loop: it takes the jobs that are due from the database, as far as it has room for them."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -23,9 +24,9 @@ _QUARANTINED_AT_ONCE = 2
 class Dispatcher:
     """It looks when the broker wakes it, and every second besides, so a lost message or a dead broker only delays."""
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, job_process: str) -> None:
         self._services, self._database, self._settings = services, services.database, services.settings
-        self._quarantine = Quarantine(self._settings)
+        self._quarantine = Quarantine(self._settings, job_process)
         self._turns = threading.Semaphore(self._settings.worker_threads // 2)
         self._running: dict[Job, Waiting] = {}
         self._woken, self._stopping = threading.Event(), threading.Event()
@@ -104,8 +105,10 @@ class Dispatcher:
         return len(states) - states.count("suspect") < self._settings.worker_threads
 
     def _attempt(self, job: Job, state: Waiting, turn: Turn) -> None:
+        # A thread cannot be stopped, so a job that hangs in one loses its lease, and goes where it can be.
+        seconds = math.inf if state == "suspect" else self._settings.job_timeout
         try:
-            with leased(self._services, job) as run, turn.in_force():
+            with leased(self._services, job, seconds) as run, turn.in_force():
                 self._quarantine.attempt(run) if state == "suspect" else attempt(run)
         finally:
             del self._running[job]

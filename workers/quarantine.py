@@ -14,7 +14,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, NoReturn, cast
 
 from ..core.codec import decode, encode
 from ..core.limits import MIB
@@ -22,7 +22,6 @@ from ..store.jobs import Job
 from .runner import attempt, count_failure, put_back
 from .services import Run, Services
 from .settings import Settings
-from .startup import log_to_stderr
 from .storage import Storage
 
 _log = logging.getLogger(__name__)
@@ -34,8 +33,9 @@ _START_AGAIN_AFTER = 5.0
 
 
 class Quarantine:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, program: str) -> None:
+        """`program` is a module that calls `serve`."""
+        self._settings, self._program = settings, program
         self._most_memory = settings.variables.number("JOB_MEMORY_MIB", 2048, least=256) * MIB
         self._idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
 
@@ -64,7 +64,7 @@ class Quarantine:
             return process
         try:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
+                [sys.executable, "-P", "-m", self._program],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=self._settings.variables.environment,
@@ -91,7 +91,7 @@ class Quarantine:
 
     def _watch(self, process: "subprocess.Popen[bytes]", job: Job, finished: threading.Event) -> None:
         """Stops a runaway before the kernel does, since a container's limit can take the whole worker with it."""
-        deadline = time.monotonic() + self._settings.job_timeout - 2 * _KILLED_TOGETHER_WITHIN
+        deadline = time.monotonic() + self._settings.job_timeout
         while not finished.wait(_WATCH_EVERY):
             if (is_late := time.monotonic() > deadline) or _resident(process.pid) > self._most_memory:
                 _log.error("Job %d went past SKILLBOUND_%s.", job.id, "JOB_TIMEOUT" if is_late else "JOB_MEMORY_MIB")
@@ -117,7 +117,8 @@ def _say(pipe: IO[bytes], line: bytes) -> None:
     pipe.flush()
 
 
-def _serve() -> None:
+def serve(settings: Settings) -> NoReturn:
+    """The other end: takes jobs from stdin, one at a time."""
     replies = open(os.dup(1), "wb")  # noqa: SIM115  (it lives as long as the process)
     os.dup2(2, 1)
     asked: queue.SimpleQueue[bytes] = queue.SimpleQueue()
@@ -128,16 +129,7 @@ def _serve() -> None:
         os._exit(1)  # the worker is gone
 
     threading.Thread(target=listen, daemon=True).start()
-    log_to_stderr()
-    services = Services(Storage(Settings.from_environment(os.environ)))
+    services = Services(Storage(settings))
     while True:
         _say(replies, b"")
         attempt(Run(services, decode(asked.get(), Job), lambda phrase: _say(replies, encode(phrase))), "suspect")
-
-
-if __name__ == "__main__":
-    try:
-        _serve()
-    except Exception:
-        _log.exception("A job's own process failed.")
-        os._exit(1)

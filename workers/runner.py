@@ -77,10 +77,10 @@ def put_back(run: Run, state: Waiting, why: str, *, after: float = 0, failed: bo
 
 
 @contextmanager
-def leased(services: Services, job: Job) -> Iterator[Run]:
-    """Renews the lease while the block runs, though not past the time limit, and passes on its progress."""
+def leased(services: Services, job: Job, seconds: float) -> Iterator[Run]:
+    """Renews the lease while the block runs, for at most `seconds`, and passes on its progress."""
     lease, latest, finished = services.settings.job_lease, [""], threading.Event()
-    deadline = time.monotonic() + services.settings.job_timeout
+    deadline = time.monotonic() + seconds
 
     def heartbeat() -> None:
         written, renewed = "", time.monotonic()

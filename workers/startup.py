@@ -1,6 +1,5 @@
 """Sets a registry's state up, and checks at each start that its database and blobs belong together."""
 
-import logging
 import os
 import secrets
 from collections.abc import Iterator
@@ -15,14 +14,11 @@ from ..core.text import excerpt
 from ..store import accounts, properties
 from .settings import Settings
 from .storage import Storage
+from .watch_settings import watch_settings
 
 ADMIN = "admin"
 _MARKER = "blob-marker"
 """Names a blob of random bytes, which only this registry's own store holds."""
-
-
-def log_to_stderr() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
 
 
 def require_fleet(settings: Settings) -> None:
@@ -34,6 +30,7 @@ def require_fleet(settings: Settings) -> None:
 @contextmanager
 def opened(settings: Settings) -> Iterator[Storage]:
     """Storage whose failures reach the operator as a sentence."""
+    watch_settings(settings.variables)
     storage = Storage(settings)
     try:
         yield storage

@@ -1,0 +1,122 @@
+"""A job that brings its worker down is told from one whose worker was brought down."""
+
+from contextlib import suppress
+
+import pytest
+
+from skillbound.core.errors import Indeterminate
+from support.fleet import Embedded, Fleet
+from support.pypi_index import PypiIndex
+from support.registry import Server, User, eventually
+from support.traffic import decision_of, sql, status, submit
+
+# Stands for a fault in native code, which no input is known to cause.
+FAULTY = """
+import os, signal, time
+from skillbound.workers import publishing
+
+sound = publishing._evaluate
+
+def faulty(run, release, *rest):
+    if release.skill.endswith("/kills"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    if release.skill.endswith("/hangs"):
+        time.sleep(600)
+    if release.skill.endswith("/raises"):
+        raise ZeroDivisionError
+    return sound(run, release, *rest)
+
+publishing._evaluate = faulty
+"""
+
+
+@pytest.fixture
+def faulty(tmp_path):
+    (tmp_path / "faulty").mkdir()
+    (tmp_path / "faulty/sitecustomize.py").write_text(FAULTY)
+    return tmp_path / "faulty"
+
+
+def assert_only_the_guilty_end_undecided(server, user, keep_running=lambda: None):
+    submit(user, "acme/raises")
+    submit(user, "acme/innocent")
+    with suppress(Indeterminate):  # the job can end an embedded registry's process before that has answered
+        submit(user, "acme/kills")
+    unfinished = "SELECT id FROM jobs WHERE kind = 'publish' AND state != 'done'"
+    eventually(lambda: not keep_running() and not sql(server, unfinished), "every job to end")
+    outcomes = sql(server, "SELECT skill, outcome FROM decisions WHERE trigger = 'publish' ORDER BY skill")
+    assert outcomes == [
+        ("acme/innocent", "admitted"),
+        ("acme/kills", "indeterminate"),
+        ("acme/raises", "indeterminate"),
+    ]
+    user.publish("acme/afterwards")
+
+
+def test_job_that_always_crashes_ends_indeterminate_and_costs_a_fleet_one_worker(tmp_path, faulty):
+    with Fleet(tmp_path / "fleet", webs=1, workers=1, path=faulty, JOB_LEASE=2) as fleet:
+        [worker], restarts = fleet.workers, []
+
+        def keep_running():
+            if not worker.is_alive():
+                restarts.append(worker.start())
+
+        assert_only_the_guilty_end_undecided(fleet, User(tmp_path / "user", fleet), keep_running)
+        assert len(restarts) == 1
+
+
+def test_embedded_registry_outlives_a_job_that_kills_its_process(tmp_path, faulty):
+    with Embedded(tmp_path / "registry", path=faulty) as server:
+        assert_only_the_guilty_end_undecided(server, User(tmp_path / "user", server))
+        assert server.log.read_text().count("was replaced") == 1
+
+
+def test_job_that_hangs_ends_indeterminate(tmp_path, faulty):
+    with Embedded(tmp_path / "registry", path=faulty, JOB_LEASE=1, JOB_TIMEOUT=1) as server:
+        job = submit(User(tmp_path / "user", server), "acme/hangs")
+        assert decision_of(server, job)["outcome"] == "indeterminate"
+        assert server.log.read_text().count(f"Job {job} went past SKILLBOUND_JOB_TIMEOUT") == 3
+
+
+def test_innocent_job_survives_more_kills_than_a_guilty_one_gets_attempts(tmp_path):
+    settings = {"webs": 1, "workers": 1, "JOB_LEASE": 1, "MAX_UPSTREAM_SECONDS": 600}
+    with PypiIndex() as index, Fleet(tmp_path / "fleet", PYPI_INDEX=index.url, **settings) as fleet:
+        [worker], user = fleet.workers, User(tmp_path / "user", fleet)
+        index.add("lib", "1.0")
+        index.slow = 600
+        job = submit(user, "acme/innocent", toml='[dependencies]\npypi = ["lib"]')
+        for blow in range(4):
+            eventually(lambda: index.requests["/simple/lib/"], "the job to be under way")
+            worker.stop(kill=True)
+            index.requests.clear()
+            if blow == 3:
+                index.slow = 0
+            worker.start().announcement()
+        assert decision_of(fleet, job)["outcome"] == "admitted"
+        [(attempts, failures)] = sql(fleet, "SELECT attempt, failures FROM jobs WHERE id = :job", job=job)
+        assert attempts >= 5
+        assert failures == 0
+
+
+def test_stopped_worker_hands_its_job_back_without_suspicion(tmp_path):
+    settings = {"webs": 1, "workers": 1, "STOP_GRACE": 0, "MAX_UPSTREAM_SECONDS": 600}
+    with PypiIndex() as index, Fleet(tmp_path / "fleet", PYPI_INDEX=index.url, **settings) as fleet:
+        index.slow = 600
+        job = submit(User(tmp_path / "user", fleet), "acme/a", toml='[dependencies]\npypi = ["lib"]')
+        eventually(lambda: index.requests, "the job to be under way")
+        fleet.workers[0].stop()
+        assert sql(fleet, "SELECT state, failures FROM jobs WHERE id = :job", job=job) == [("queued", 0)]
+
+
+def test_accepted_publish_waits_until_blobs_can_be_written_again(tmp_path):
+    with PypiIndex() as index, Server(tmp_path / "registry", PYPI_INDEX=index.url) as server:
+        user, incoming = User(tmp_path / "user", server), server.data / "blobs/incoming"
+        index.add("lib", "1.0")
+        with index._lock:  # holds the job until the fault is in place
+            job = submit(user, "acme/a", toml='[dependencies]\npypi = ["lib"]')
+            eventually(lambda: "resolving" in status(server, job)["progress"], "the job to be under way")
+            incoming.rmdir()
+        assert "could not store a file" in user("publish", user.skill("acme/b"), expect=5).text
+        eventually(lambda: server.log.read_text().count(f"Job {job} waits out an outage") >= 3, "more attempts")
+        incoming.mkdir()
+        assert decision_of(server, job)["outcome"] == "admitted"

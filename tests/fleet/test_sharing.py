@@ -1,0 +1,118 @@
+"""Several processes that share only a database, a broker and a bucket behave as one registry."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from skillbound.workers.queue import Queue
+from support.backing import Redis
+from support.fleet import Process
+from support.registry import User, eventually, tree
+from support.traffic import ask, sql
+
+READS_ENVIRONMENT = "import os\n\nprint(os.environ['HOME'])\n"
+
+
+def needs(skill):
+    return f'[dependencies.skills]\n"{skill}" = "^1"\n'
+
+
+def everywhere(fleet, skill, **options):
+    """What each web server says. Each has been asked before, so that any cache is warm."""
+    return [ask(fleet, skill, url, **options) for url in fleet.urls]
+
+
+def test_skill_published_through_one_web_server_is_fetched_through_another_that_has_no_key(fleet, member, ns):
+    source = member.skill(f"{ns}/a")
+    root = member("publish", source, "--json").json["root"]
+    assert member("fetch", f"{ns}/a", "--into", "skills", "--json", REGISTRY=fleet.urls[1]).json["root"] == root
+    assert tree(member.project / "skills/a") == tree(source)
+    assert {key.parent.parent for key in fleet.data.rglob("*.pem")} == {fleet.keys}
+
+
+def test_hundred_fetches_of_one_cold_closure_cause_one_resolution(fleet, member, index, ns):
+    index.add(f"{ns}-lib", "1.0")
+    member.publish(f"{ns}/top", toml=f'[dependencies]\npypi = ["{ns}-lib"]')
+    [(last_job,)] = sql(fleet, "SELECT max(id) FROM jobs")
+    index.requests.clear()
+    index.slow = 0.5
+    try:
+        with ThreadPoolExecutor(100) as threads:
+            answers = list(threads.map(lambda n: ask(fleet, f"{ns}/top", fleet.urls[n % 2], range="^1"), range(100)))
+    finally:
+        index.slow = 0
+    assert {(answer.status_code, answer.content) for answer in answers} == {(200, answers[0].content)}
+    assert sql(fleet, "SELECT attempt FROM jobs WHERE kind = 'fetch' AND id > :last", last=last_job) == [(1,)]
+    assert index.requests[f"/simple/{ns}-lib/"] == 1
+
+
+def test_no_web_server_serves_what_a_publish_a_yank_or_a_revocation_has_outdated(fleet, member, ns):
+    def versions():
+        return {answer.json()["members"][1]["version"] for answer in everywhere(fleet, f"{ns}/top")}
+
+    member.publish(f"{ns}/lib")
+    root = member.publish(f"{ns}/top", toml=needs(f"{ns}/lib")).root
+    assert versions() == {"1.0.0"}
+    member.publish(f"{ns}/lib", "1.1.0")
+    assert versions() == {"1.1.0"}
+    member("yank", f"{ns}/lib@1.1.0", "--reason", "broken")
+    assert versions() == {"1.0.0"}
+    assert [answer.status_code for answer in everywhere(fleet, f"{ns}/top", root=root)] == [200, 200]
+    fleet.http.post("/api/v1/revocations", json={"subject": f"{ns}/top@1.0.0", "reason": "stolen"}).raise_for_status()
+    assert 200 not in [answer.status_code for answer in everywhere(fleet, f"{ns}/top")]
+    assert [answer.status_code for answer in everywhere(fleet, f"{ns}/top", root=root)] == [403, 403]
+
+
+def test_no_web_server_serves_what_a_policy_change_has_outdated(fleet, member, ns):
+    root = member.publish(f"{ns}/a", toml='capabilities = ["env.read"]', files={"a.py": READS_ENVIRONMENT}).root
+    for policy, expected in [("", 200), (f'[namespaces.{ns}]\ndeny = ["env.read"]', 403), ("", 200)]:
+        fleet.http.put("/api/v1/policy", json={"text": policy}).raise_for_status()
+        answers = [*everywhere(fleet, f"{ns}/a"), *everywhere(fleet, f"{ns}/a", root=root)]
+        assert {answer.status_code for answer in answers} == {expected}
+
+
+def test_no_web_server_accepts_a_revoked_token(fleet, member, ns):
+    member.publish(f"{ns}/a")
+    token = fleet.http.post("/api/v1/tokens", json={"label": "short-lived"}).raise_for_status().json()
+    assert [answer.status_code for answer in everywhere(fleet, f"{ns}/a", token=token["token"])] == [200, 200]
+    fleet.http.delete(f"/api/v1/tokens/{token['info']['id']}").raise_for_status()
+    assert [answer.status_code for answer in everywhere(fleet, f"{ns}/a", token=token["token"])] == [401, 401]
+
+
+def test_second_scheduler_stands_by_and_takes_over(fleet):
+    def holder():
+        return sql(fleet, "SELECT value FROM properties WHERE name = 'scheduler'")[0][0].partition(b" ")[0]
+
+    first, second = holder(), Process(fleet.log, ["scheduler"], {**fleet.scheduler.settings, "JOB_LEASE": 1}).start()
+    try:
+        assert second.announcement() == {"on_duty": False}
+        assert holder() == first
+        fleet.scheduler.stop()
+        eventually(lambda: holder() not in (first, b""), "the second scheduler to take over")
+    finally:
+        second.stop()
+    assert fleet.scheduler.start().announcement() == {"on_duty": True}
+
+
+def test_workers_are_woken_through_the_broker_also_after_its_restart(fleet, member, ns):
+    def listeners():
+        with Queue(fleet.broker.url).celery.connection_for_read() as connection:
+            return sum(client["cmd"] == "brpop" for client in connection.default_channel.client.client_list())
+
+    fleet.broker.kill()
+    member.publish(f"{ns}/while-it-is-down")
+    fleet.broker.start()
+    eventually(lambda: listeners() == len(fleet.workers), "the workers to reconnect")
+
+
+def test_wake_up_carries_the_job_through_redis():
+    with Redis() as broker:
+        sender = Queue(broker.url)
+        sender.wake(7)
+        with sender.celery.connection_for_read() as connection, connection.SimpleQueue("skillbound") as messages:
+            heard = messages.get(timeout=60)
+    assert heard.payload[0] == [7]
+
+
+def test_worker_without_this_registrys_keys_refuses_to_start(fleet, tmp_path):
+    refused = User(tmp_path)("worker", expect=1, **{**fleet.settings, "DATA": tmp_path / "data"})
+    assert str(tmp_path / "data/keys") in refused.stderr
+    assert fleet.http.get("/api/v1/trust").json()["fingerprint"] == fleet.fingerprint
