@@ -1,5 +1,6 @@
 """`admin audit`."""
 
+import sys
 from itertools import islice
 
 import click
@@ -31,7 +32,7 @@ def audit(output: Output, limit: int | None, export: Format | None, **filters: s
         page = min(most or LARGEST_PAGE, LARGEST_PAGE)
         entries = islice(every(connection, "/audit", AuditList, limit=page, **filters), most)
         if export:
-            click.get_binary_stream("stdout").writelines(exported(entries, export))
+            sys.stdout.buffer.writelines(exported(entries, export))
             return
         found = list(entries)
     rows = ((e.at, e.actor, e.action, e.namespace, e.subject, e.detail) for e in found)
