@@ -25,7 +25,7 @@ from .shell.snippets import Snippets
 from .shell.words import COMPUTED, pattern
 from .source.frontmatter import Frontmatter, read_frontmatter
 
-ANALYSER_VERSION = "1"
+ANALYSER_VERSION = "2"
 """Raise it with any change that can alter the facts of the same files."""
 
 _DEEPEST_EMBEDDING = 6
@@ -156,8 +156,9 @@ class _Analysis:
         except Exception as error:  # no input may turn a fault in an analyser into "needs nothing"
             facts = _opaque(path, f"could not be analysed ({type(error).__name__})")
         for need in facts.needs:
-            self.needs.append(self._placed(replace(need, capability=_widened(need.capability)), path, line, source))
-        self.imports += [self._placed(found, path, line, source) for found in facts.imports]
+            widened = replace(need, capability=_widened(need.capability))
+            self.needs.append(self._placed(widened, path, line, source, embedded=depth > 0))
+        self.imports += [self._placed(found, path, line, source, embedded=depth > 0) for found in facts.imports]
         for run in facts.runs:
             self._run(run)
         for inner in facts.embedded:
@@ -179,16 +180,17 @@ class _Analysis:
         elif not (run.language in ("javascript", "typescript") and kinds & {"javascript", "typescript", "tsx"}):
             self._enqueue(run.path, run.language)
 
-    def _placed(self, item: _Located, path: str, first_line: int, source: str) -> _Located:
+    def _placed(self, item: _Located, path: str, first_line: int, source: str, *, embedded: bool) -> _Located:
         if source:
             return replace(item, file=path, line=first_line, source=excerpt(source))
-        if first_line == 1 and item.line == 1 and COMPUTED not in item.source:
+        is_synthetic = embedded or COMPUTED in item.source  # text that an analyser put together is no evidence
+        if first_line == 1 and item.line == 1 and not is_synthetic:
             return item
         if path not in self._lines:
             self._lines[path] = decode_text(self._files[path].data, path, lenient=True).split("\n")
         lines = self._lines[path]
         line = min(first_line + item.line - 1, len(lines))
-        return replace(item, line=line, source=excerpt(lines[line - 1]) if COMPUTED in item.source else item.source)
+        return replace(item, line=line, source=excerpt(lines[line - 1]) if is_synthetic else item.source)
 
 
 def _opaque(path: str, reason: str) -> CodeFacts:
