@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := __init__.py __main__.py py.typed analysis attest cli client core registry resolve runtime schemas store templates workers
 
-.PHONY: demo test lint format pins schemas view
+.PHONY: demo test lint format pins schemas view compiled
 
-demo: .venv/ready
+demo: compiled
 	$(BIN)/skillbound demo $(ARGS)
 
-test: .venv/ready
+test: compiled
 	$(BIN)/pytest -n auto $(ARGS)
 
 lint: .venv/ready view
@@ -32,6 +32,10 @@ schemas: .venv/ready
 view:
 	@mkdir -p build/view/skillbound
 	@for source in $(SOURCES); do ln -sfn ../../../$$source build/view/skillbound/$$source; done
+
+# Where Python is told not to write bytecode, every process would otherwise compile the source again.
+compiled: .venv/ready
+	@$(BIN)/python -m compileall -q $(filter-out py.typed,$(SOURCES))
 
 .venv/ready: pyproject.toml requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Skillbound needs Python 3.11 or newer.")'

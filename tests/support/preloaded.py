@@ -4,10 +4,15 @@ import gc
 
 import alembic.command  # noqa: F401
 import celery.worker.worker  # noqa: F401
+import redis  # noqa: F401
 import sigstore.verify  # noqa: F401
 
 import skillbound.cli.installing
 import skillbound.cli.publishing
-import skillbound.registry.embedded  # noqa: F401
+import skillbound.registry.backups
+import skillbound.registry.embedded
+import skillbound.registry.fleet
+import skillbound.store.postgres
+import skillbound.store.s3  # noqa: F401
 
 gc.freeze()
