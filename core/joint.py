@@ -75,6 +75,7 @@ class Witness(Struct, frozen=True, kw_only=True):
     epochs: str
     effect: str
     pre_state: str
+    tool: str | None
     prepared_at: float
     expires: float
     format: int = 1
@@ -105,6 +106,7 @@ def prepare(grant: Grant, state: State, attempt: Attempt) -> tuple[Ruling, Witne
         epochs=state.epochs,
         effect=effect.digest,
         pre_state=effect.pre_state_digest,
+        tool=attempt.listing.tool if attempt.listing else None,
         prepared_at=state.now,
         expires=state.now + attempt.seconds,
     )
@@ -122,8 +124,8 @@ def _decide(grant: Grant, state: State, attempt: Attempt, reservation: Reservati
         return Ruling("DENY", None, "A4", "not-normalised", message, root)
     case = Case(grant, state, attempt, grant.label(attempt.effect), reservation)
     for condition, reason, decision, check in CHECKS:
-        if message := check(case):
-            return Ruling(decision, None, condition, reason, message, root)
+        if failure := check(case):
+            return Ruling(decision, None, condition, reason, failure, root)
     return Ruling("ALLOW_COMMIT", root=root)
 
 
@@ -181,7 +183,8 @@ def _binding(case: Case) -> str | None:
     grant, witness = case.grant, case.reservation.witness
     if (witness.grant, witness.root, witness.epochs) != (grant.digest, grant.root, grant.epochs_digest):
         return "The reservation was not made under this grant."
-    return "This is not the effect that was prepared." if witness.effect != case.effect.digest else None
+    seen = (case.effect.digest, case.attempt.listing.tool if case.attempt.listing else None)
+    return "This is not the effect that was prepared." if (witness.effect, witness.tool) != seen else None
 
 
 def _doubt(case: Case) -> str | None:

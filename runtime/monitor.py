@@ -95,7 +95,7 @@ class Monitor:
         return Operation(ruling.reservation, ruling.fence)
 
     def end(self, operation: Operation) -> None:
-        """Never raises, since a caller would take that for a failed effect. What was not reported goes first next time."""
+        """Never raises, or a caller would think that the effect failed. What is not reported goes first next time."""
         self._unreported[operation.reservation] = operation.outcome or Settling("COMMITTED")
         try:
             self._report()

@@ -1,0 +1,2 @@
+def order(invoice):
+    return {"to": "vendor-x", "amount": invoice["total"], "purpose": "billing", "memo": invoice["number"]}

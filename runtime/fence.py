@@ -1,0 +1,58 @@
+"""What a receiver does before it lets an effect become durable. It needs no connection to the registry."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Collection
+from contextlib import closing
+from pathlib import Path
+
+from ..attest.online import verify_token
+from ..attest.trust import Trust
+from ..core.effects import Effect
+from ..core.errors import Indeterminate, VerificationFailed
+from ..core.grants import FENCE_PURPOSE, Fence
+
+HEADER, META_KEY = "Skillbound-Fence", "skillbound/fence"
+"""Where the HTTP adapter and the MCP proxy put the fence."""
+
+Spend = Callable[[str, float], bool]
+"""Records a reservation until the given Unix time at least, and says atomically whether it was new."""
+
+_KEPT_BEYOND_EXPIRY = 3600
+
+
+def check_fence(token: str, effect: Effect, *, trust: Trust, issuers: Collection[str], spend: Spend) -> Fence:
+    """Raises `VerificationFailed` unless the fence is for exactly this effect, and is seen for the first time.
+
+    `effect` is the receiver's own reading of the request; labels that it leaves out are taken from the fence.
+    `issuers` are the users whose grants it honours: any namespace's owner can issue one with any ceiling.
+    """
+    stated = verify_token(token, FENCE_PURPOSE, Fence, trust, now=time.time())
+    fence = stated.claim
+    if fence.issuer not in ({issuers} if isinstance(issuers, str) else issuers):
+        raise VerificationFailed(f"The fence rests on a grant from {fence.issuer}, whom this receiver does not honour.")
+    if effect.labelled(purpose=fence.purpose, task=fence.task, data_class=fence.data_class).digest != fence.effect:
+        raise VerificationFailed("The fence is for another effect than this request.")
+    if not spend(fence.reservation, stated.expires):
+        raise VerificationFailed("The fence has been used.")
+    return fence
+
+
+class SpentFences:
+    """A `Spend` in a file, which the threads and processes of one machine can share, and which outlives a restart."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+
+    def __call__(self, reservation: str, expires: float) -> bool:
+        try:
+            with closing(sqlite3.connect(self._file, timeout=30, isolation_level=None)) as database:
+                database.execute("BEGIN IMMEDIATE")
+                database.execute("CREATE TABLE IF NOT EXISTS spent_v1 (reservation TEXT PRIMARY KEY, expires REAL)")
+                database.execute("DELETE FROM spent_v1 WHERE expires < ?", (time.time() - _KEPT_BEYOND_EXPIRY,))
+                added = database.execute("INSERT OR IGNORE INTO spent_v1 VALUES (?, ?)", (reservation, expires))
+                is_new = added.rowcount == 1
+                database.execute("COMMIT")
+        except sqlite3.Error as error:
+            raise Indeterminate(f"The record of used fences in {self._file} cannot be written: {error}.") from None
+        return is_new
