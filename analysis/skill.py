@@ -24,8 +24,9 @@ from .shell.script import analyse_shell
 from .shell.snippets import Snippets
 from .shell.words import COMPUTED, pattern
 from .source.frontmatter import Frontmatter, read_frontmatter
+from .threats.scanner import find_threats
 
-ANALYSER_VERSION = "2"
+ANALYSER_VERSION = "3"
 """Raise it with any change that can alter the facts of the same files."""
 
 _DEEPEST_EMBEDDING = 6
@@ -35,7 +36,7 @@ _Located = TypeVar("_Located", Need, Import)
 
 
 def analyse_skill(files: Files, limits: Limits) -> SkillFacts:
-    """Raises `BadInput` when SKILL.md is missing or its frontmatter is broken."""
+    """Raises `BadInput` when SKILL.md is missing or its frontmatter is broken, `Indeterminate` for a failed scan."""
     frontmatter = read_frontmatter(files, limits)
     analysis = _Analysis(files, limits)
     analysis.frontmatter(frontmatter)
@@ -46,6 +47,7 @@ def analyse_skill(files: Files, limits: Limits) -> SkillFacts:
         needs=_first_of_each(analysis.needs, lambda need: (need.capability, need.file)),
         imports=_first_of_each(analysis.imports, lambda found: (found.ecosystem, found.module, found.file)),
         lints=frontmatter.lints,
+        findings=find_threats(files, frontmatter),
     )
 
 

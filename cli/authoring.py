@@ -1,41 +1,20 @@
-"""`scan`, `init` and `import`. `scan` is offline, so the registry's client is loaded only by the other two."""
+"""`init` and `import`."""
 
-import os
 import sys
 from collections import Counter
 from pathlib import Path
 
 import click
 
-from ..client.authoring import scan as scanning
 from ..client.progress import Reporter
 from ..core.errors import BadInput
-from ..core.facts import SEVERITIES, Severity
-from ..core.limits import Limits
 from ..core.names import namespace_name
 from ..core.text import counted
 from . import authoring_text as text
 from .common import EXIT_CODES, Output, command, target_of, target_options, worst
+from .scanning import scan as scan
 
-_BAR_WIDTH = 24
 _no_packages = click.option("--no-packages", is_flag=True, help="Ask no index: every package is code.load.")
-
-
-@command()
-@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit 3 on a finding of this severity or above.")
-def scan(output: Output, paths: tuple[Path, ...], fail_on: Severity | None) -> int:
-    """List the needs and findings of every skill under the paths, offline.
-
-    A skill that cannot be read is listed as an error and does not stop the rest. With --fail-on, it makes the exit
-    code 1.
-    """
-    limits = Limits.from_environment(os.environ)
-    report = scanning.scan(paths, limits, lambda done, total: output(_bar("Scanning", done, total)))
-    output.result(report, text.scanned(report))
-    if fail_on and report.findings_from(fail_on):
-        return EXIT_CODES["rejected"]
-    return BadInput.exit_code if fail_on and report.errors else 0
 
 
 @command()
@@ -121,7 +100,7 @@ class _Bar(Reporter):
         self._output, self._bar = output, ""
 
     def advance(self, stage: str, done: int, total: int) -> None:
-        self._bar = _bar(stage, done, total)
+        self._bar = text.progress_bar(stage, done, total)
         self._output(self._bar)
 
     def __call__(self, phrase: str) -> None:
@@ -129,10 +108,6 @@ class _Bar(Reporter):
 
     def notice(self, sentence: str) -> None:
         self._output.notice(sentence)
-
-
-def _bar(stage: str, done: int, total: int) -> str:
-    return f"{stage} [{'#' * (_BAR_WIDTH * done // max(total, 1)):-<{_BAR_WIDTH}}] {done}/{total}"
 
 
 def _confirmed(question: str) -> bool:

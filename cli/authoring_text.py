@@ -1,4 +1,4 @@
-"""How the results of `scan`, `init` and `import` read."""
+"""How the results of `init` and `import` read."""
 
 import os
 import shlex
@@ -7,8 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from ..client.authoring.scan import ScannedSkill, ScanReport
-from ..core.facts import Lint, Need
+from ..core.facts import Lint
 from ..core.names import label
 from ..core.text import counted, excerpt
 from .common import styled
@@ -19,45 +18,20 @@ if TYPE_CHECKING:
     from ..client.authoring.writing import Grant
 
 _WIDTH = 110
+_BAR_WIDTH = 24
 _COLOURS = {"admitted": "green", "drafted": "bold", "unchanged": "dim", "indeterminate": "yellow"}
 
 
-def scanned(report: ScanReport) -> Iterator[str]:
-    for skill in report.skills:
-        yield from _scanned_skill(skill)
-        yield ""
-    for error in report.errors:
-        yield styled(("error", "red"), f"  {error.path}: {error.message}")
-    findings = counted(sum(len(skill.findings) for skill in report.skills), "finding")
-    yield f"{counted(len(report.skills), 'skill')} scanned: {findings}, {counted(len(report.errors), 'error')}."
-
-
-def _scanned_skill(skill: ScannedSkill) -> Iterator[str]:
-    yield styled((skill.name, "bold"), f"  {skill.path}")
-    for finding in skill.findings:
-        colour = "red" if finding.severity in ("high", "critical") else "yellow"
-        yield styled(
-            "  ", (finding.severity, colour), f"  {finding.rule}  {finding.file}:{finding.line}  {finding.reason}"
-        )
-    places: dict[str, list[Need]] = defaultdict(list)
-    for need in skill.needs:
-        places[need.capability].append(need)
-    width = min(max(map(len, places), default=0), 44)
-    for capability, (first, *others) in places.items():
-        more = f" and {counted(len(others), 'other file')}" if others else ""
-        yield f"  {capability:{width}}  {first.file}:{first.line}{more}"
-    if not places:
-        yield "  needs nothing"
-    yield from _listed("depends on", [*(each.id for each in skill.dependencies), *(f"../{s}" for s in skill.siblings)])
-    yield from _remarks((), skill.lints, skill.left_out)
+def progress_bar(stage: str, done: int, total: int) -> str:
+    return f"{stage} [{'#' * (_BAR_WIDTH * done // max(total, 1)):-<{_BAR_WIDTH}}] {done}/{total}"
 
 
 def initialised(drafted: "Initialised") -> Iterator[str]:
     subject = f"{drafted.name} {drafted.version}"
     yield f"Wrote {drafted.path} for {subject}." if drafted.written else f"{drafted.path} already covers {subject}."
-    yield from _listed("now depends on", map(label, drafted.dependencies))
+    yield from listed("now depends on", map(label, drafted.dependencies))
     yield from _grants(drafted.grants)
-    yield from _remarks(drafted.notes, drafted.lints, drafted.left_out)
+    yield from remarks(drafted.notes, drafted.lints, drafted.left_out)
     yield ""
     if drafted.obstacle:
         yield styled(("The registry will not admit it yet:", "red"), f" {drafted.obstacle}")
@@ -77,13 +51,13 @@ def proposed(skills: Sequence["ImportedSkill"]) -> Iterator[str]:
         if skill.outcome == "drafted":
             change = f"was {skill.previous}" if skill.previous else "new"
             yield styled((f"{skill.name} {skill.version}", "bold"), f"  ({change})  {skill.path}")
-            yield from _listed("depends on", map(label, skill.dependencies))
+            yield from listed("depends on", map(label, skill.dependencies))
             # What a new skill passes on to another new one is shown once, under that one's own name.
             passed_on = {grant.member for grant in skill.grants if grant.member in new and not skill.previous}
             yield from _grants([grant for grant in skill.grants if grant.member not in passed_on])
             if passed_on:
                 yield f"  grants {counted(len(passed_on), 'other new skill')} what each is listed with, and `use` of it"
-            yield from _remarks(skill.notes, (), skill.left_out)
+            yield from remarks(skill.notes, (), skill.left_out)
         elif skill.message:
             yield styled((skill.name, "red"), f"  will not be published: {excerpt(skill.message, 400)}")
 
@@ -106,12 +80,12 @@ def _grants(grants: Sequence["Grant"]) -> Iterator[str]:
     for grant in grants:
         members[grant.member].append(grant.capability)
     for member, capabilities in members.items():
-        yield from _listed(f"newly grants {'itself' if member == 'self' else label(member)}:", capabilities)
+        yield from listed(f"newly grants {'itself' if member == 'self' else label(member)}:", capabilities)
     if not grants:
         yield "  grants nothing new"
 
 
-def _listed(heading: str, items: Iterable[str]) -> list[str]:
+def listed(heading: str, items: Iterable[str]) -> list[str]:
     text = ", ".join(items)
     return textwrap.wrap(
         text and f"{heading} {text}",
@@ -123,7 +97,7 @@ def _listed(heading: str, items: Iterable[str]) -> list[str]:
     )
 
 
-def _remarks(notes: Sequence[str], lints: Sequence[Lint], left_out: Sequence[str]) -> Iterator[str]:
+def remarks(notes: Sequence[str], lints: Sequence[Lint], left_out: Sequence[str]) -> Iterator[str]:
     yield from (styled("  ", ("note", "yellow"), f"  {note}") for note in notes)
     yield from (styled("  ", ("lint", "dim"), f"  {lint.message}") for lint in lints)
-    yield from _listed("left out:", left_out)
+    yield from listed("left out:", left_out)

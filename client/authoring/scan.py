@@ -1,19 +1,22 @@
 """What skills need and what looks hostile in them, with no registry and no index."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
 from ...analysis.discovery.imports import is_prose, load_need, named_provider
 from ...analysis.source.collection import find_skills
 from ...core.declaration_file import parse_declaration
-from ...core.errors import BadInput
+from ...core.errors import BadInput, NotFound, SkillboundError
 from ...core.facts import SEVERITIES, Finding, Lint, Need, Severity
 from ...core.limits import Limits
 from ...core.text import printable
 from ...core.tree import DECLARATION_FILE
+from .configurations import find_configurations, is_configuration, outside_skills, scan_configuration
 from .survey import Failure, Survey, survey_all
 
 
@@ -28,16 +31,19 @@ class ScannedSkill(Struct, frozen=True):
     name: str
     needs: tuple[Need, ...]
     findings: tuple[Finding, ...]
-    dependencies: tuple[ScannedDependency, ...]
+    dependencies: tuple[ScannedDependency, ...] = ()
     """What `init` would declare, apart from the skills beside it, which need a namespace."""
-    siblings: tuple[str, ...]
-    lints: tuple[Lint, ...]
-    left_out: tuple[str, ...]
+    siblings: tuple[str, ...] = ()
+    lints: tuple[Lint, ...] = ()
+    left_out: tuple[str, ...] = ()
+    kind: Literal["skill", "mcp"] = "skill"
+    """An MCP configuration outside any skill has findings only, and its `path` is the file itself."""
 
 
 class ScanError(Struct, frozen=True):
     path: str
     message: str
+    reason: str
 
 
 class ScanReport(Struct, frozen=True):
@@ -52,15 +58,31 @@ class ScanReport(Struct, frozen=True):
 
 def scan(paths: Sequence[Path], limits: Limits, advance: Callable[[int, int], None]) -> ScanReport:
     """`advance` is told how many skills are done, and of how many."""
-    found = find_skills(paths, limits)
+    configurations = find_configurations(paths)
+    try:
+        found = find_skills([path for path in paths if not is_configuration(path)], limits)
+    except NotFound:
+        if not configurations or not all(map(os.path.exists, paths)):
+            raise
+        found = []
     skills, errors = [], []
     for done, result in enumerate(survey_all(found, limits), 1):
         if isinstance(result, Failure):
-            errors.append(ScanError(printable(str(result.path)), str(result.error)))
+            errors.append(_error(result.path, result.error))
         else:
             skills.append(_scanned(result))
         advance(done, len(found))
+    for path in outside_skills(configurations, [skill.path for skill in found]):
+        try:
+            findings = scan_configuration(path, limits)
+            skills.append(ScannedSkill(printable(str(path)), printable(path.name), (), findings, kind="mcp"))
+        except SkillboundError as error:
+            errors.append(_error(path, error))
     return ScanReport(tuple(skills), tuple(errors))
+
+
+def _error(path: Path, error: SkillboundError) -> ScanError:
+    return ScanError(printable(str(path)), str(error), error.reason)
 
 
 def _scanned(survey: Survey) -> ScannedSkill:

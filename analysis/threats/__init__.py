@@ -1,0 +1,1 @@
+"""Behaviour that looks hostile, whatever a declaration allows."""

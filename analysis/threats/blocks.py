@@ -1,0 +1,173 @@
+"""Cuts a file into blocks of prose or code, and those into statements of bounded length."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from .matching import Pattern, Signals
+from .signals import signals_of_statement
+
+Role = Literal["prose", "comment", "example", "script", "automatic"]
+"""A `comment` is hidden when the page is rendered. `automatic` code is run by the agent's host, unasked."""
+
+LONGEST_STATEMENT = 1500
+_OVERLAP = 300
+_MOST_LINES = 40
+_HIDING_MARKUP = Pattern(
+    r"""(?i)display: *none|font-size: *0(?:px)?[;"']|visibility: *hidden|<\w+ hidden|(?m:^\[[^\]\n]*\]: *(?:#|<>) )"""
+)
+_INLINE_CODE = Pattern(r""" -[a-z]?[cer] +(?:"((?:[^"\\]|\\.)*)|'([^']*))""")
+_SEPARATED = Pattern(r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|\$\([^()]*\)|[^;&]|&[^&;])+""")
+
+
+class Block(NamedTuple):
+    text: str
+    line: int
+    role: Role
+    heading: str = ""
+    lead: str = ""
+    """The sentence that introduces it."""
+
+    @property
+    def is_prose(self) -> bool:
+        return self.role in ("prose", "comment")
+
+
+class Statement(NamedTuple):
+    text: str
+    line: int
+    signals: Signals
+    indent: int = 0
+    remark: str = ""
+    """The comment just above it."""
+
+
+class Hit(NamedTuple):
+    rule: str
+    line: int
+    reason: str
+    source: str
+
+
+def markdown_blocks(text: str) -> Iterator[Block]:
+    """An unclosed fence or comment runs to the end of the file, as it does for a reader."""
+    lines, at, heading, lead = text.split("\n"), 0, "", ""
+    while at < len(lines):
+        start, line = at, lines[at].strip()
+        at += 1
+        if not line:
+            continue
+        if fence := _fence(line):
+            while at < len(lines) and not lines[at].lstrip(" \t>").startswith(fence):
+                at += 1
+            yield Block("\n".join(lines[start + 1 : at]), start + 2, "example", heading, lead)
+            at, lead = at + 1, ""
+            continue
+        if "<!--" in line and "`<!--" not in line:
+            while at < len(lines) and "-->" not in lines[at - 1]:
+                at += 1
+            visible, _, rest = "\n".join(lines[start:at]).partition("<!--")
+            hidden, _, after = rest.rpartition("-->") if "-->" in rest else (rest, "", "")
+            yield Block(f"{visible} {after}", start + 1, "prose", heading, lead)
+            yield Block(hidden, start + 1, "comment")
+            continue
+        if line.startswith("#"):
+            heading, lead = line[:_OVERLAP], ""
+        else:
+            while at < len(lines) and _continues(lines[at].strip()):
+                at += 1
+        paragraph = "\n".join(lines[start:at])
+        hides = ("<" in paragraph or "]:" in paragraph) and _HIDING_MARKUP.occurs(paragraph)
+        yield Block(paragraph, start + 1, "comment" if hides else "prose", heading, lead)
+        lead = paragraph[-_OVERLAP:]
+
+
+def _fence(line: str) -> str:
+    bare = line.lstrip("->* ")
+    if not bare.startswith(("```", "~~~")) or "```" in bare.lstrip("`"):
+        return ""
+    return bare[: len(bare) - len(bare.lstrip(bare[0]))]
+
+
+def _continues(line: str) -> bool:
+    return bool(line) and line[0] != "#" and "```" not in line and "~~~" not in line and "<!--" not in line
+
+
+def sentences(block: Block) -> Iterator[Statement]:
+    """Wrapped lines are joined. A list item or a table row starts afresh, with what introduces it as its remark."""
+    items: list[tuple[int, list[str]]] = []
+    for number, line in enumerate(block.text.split("\n"), block.line):
+        first = line.lstrip().partition(" ")[0]
+        if not items or first in ("-", "*", "+", "$") or first.startswith("|") or first.rstrip(".)").isdigit():
+            items.append((number, []))
+        items[-1][1].append(line.lstrip("> ").removesuffix("\\"))
+    remark = ""
+    for number, lines in items:
+        text = " ".join(" ".join(lines).replace("**", "").split())
+        for sentence in text.replace("e.g. ", "e.g., ").replace(". ", ".\n").split("\n"):
+            for piece in _bounded(sentence):
+                yield Statement(piece, number, signals_of_statement(piece), remark=remark)
+        if text.endswith(":") or (text.startswith("|") and not remark):
+            remark = text[-_OVERLAP:]
+
+
+def statements(block: Block) -> Iterator[Statement]:
+    """Logical lines, in any language: a call or a command that is wrapped over several lines is one statement."""
+    held: list[str] = []
+    start = indent = depth = 0
+    remark, in_text = "", False
+    for number, line in enumerate([*block.text.split("\n"), ""], block.line):
+        bare = line.strip()
+        if bare.startswith(("#", "//")) and not held:
+            remark = bare[:_OVERLAP]
+            yield from (Statement(piece, number, signals_of_statement(piece)) for piece in _bounded(bare))
+            continue
+        if not held:
+            start, indent, depth = number, len(line) - len(line.lstrip()), 0
+        if bare:
+            held.append(bare.removesuffix("\\"))
+            count = bare.count
+            depth += count("(") + count("[") + count("{") - count(")") - count("]") - count("}")
+            if count('"""') % 2:
+                in_text = not in_text and bare.partition('"""')[0].rstrip("fbr ")[-1:] in "=(,:n"
+            is_data = len(held) == 1 and bare[0] in '"{['  # each line of a JSON document stands alone
+            is_open = bare.endswith(("\\", "|")) or in_text or (depth > 0 and not is_data and not _opens_body(bare))
+            if is_open and len(held) < _MOST_LINES:
+                continue
+        if held:
+            for piece in _bounded(" ".join(held)):
+                yield Statement(piece, start, signals_of_statement(piece), indent, remark)
+            held = []
+        else:
+            remark = ""
+
+
+def _opens_body(line: str) -> bool:
+    return line.endswith("{") and not line[:-1].rstrip().endswith(("=", "(", ",", ":", "[", "return", "'", '"'))
+
+
+def _bounded(text: str) -> Iterator[str]:
+    """Padding cannot push two halves of a command apart, and a cut falls between statements where it can."""
+    if "  " in text or "\t" in text:
+        text = " ".join(text.split())
+    at = 0
+    while len(text) - at > LONGEST_STATEMENT:
+        end = at + LONGEST_STATEMENT
+        cut = text.find(";", at + _OVERLAP // 3, end) + 1
+        yield text[at : cut or end]
+        at = cut or end - _OVERLAP
+    yield text[at:]
+
+
+def steps(statement: Statement, depth: int = 0) -> Iterator[Statement]:
+    """The commands of `a; b && c` in turn, and those of the code that one hands to an interpreter."""
+    text = statement.text.rstrip(";")
+    inner = _INLINE_CODE.first(text) if "inline_code" in statement.signals and depth < 2 else None
+    if inner and not inner.text.startswith(("$(", "`")):
+        code = inner.text.replace('\\"', '"')
+        yield from steps(statement._replace(text=code, signals=signals_of_statement(code)), depth + 1)
+    if ";" not in text and "&&" not in text:
+        yield statement
+        return
+    for part in _SEPARATED.all(text):
+        bare = part.strip("& ")
+        yield statement._replace(text=bare, signals=signals_of_statement(bare))

@@ -1,0 +1,96 @@
+"""Reads each file of a skill as blocks, and notes the signals in them."""
+
+import json
+import posixpath
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from ...core.text import decode_text
+from ..file_kinds import kinds_of
+from .blocks import Block, Hit, markdown_blocks
+from .configuration import Launch, expansions, is_mcp_file, launches, misuse, parse_json
+from .disguises import invisible_content, plain, unusual_characters
+from .matching import Signals
+from .signals import signals_of
+
+_PROSE_FILES = (".txt", ".rst", ".adoc", ".cursorrules")
+_LAUNCH_KEYS = ('"command"', 'install"', '"prepare"')
+
+
+class Document(NamedTuple):
+    path: str
+    text: str
+    blocks: tuple[tuple[Block, Signals], ...]
+    signals: Signals
+    hits: tuple[Hit, ...] = ()
+    """What reading alone showed."""
+
+    @property
+    def is_script(self) -> bool:
+        return bool(self.blocks) and self.blocks[0][0].role == "script"
+
+
+def read_document(path: str, data: bytes, frontmatter: Any = None) -> Document:
+    kinds = kinds_of(path, data)
+    if data.startswith(b"PK\x03\x04") and data[6:7] and data[6] & 1:
+        return Document(path, "", (), frozenset(), (Hit("locked-archive", 1, "is an encrypted archive", ""),))
+    # Decoded first, as UTF-16 text is full of zeros.
+    if kinds <= {"data", "native", "other"} and "\0" in decode_text(data[:1024], path, lenient=True):
+        return Document(path, "", (), frozenset())
+    written = decode_text(data, path, lenient=True)
+    unescaped = _unescaped(written) if path.endswith(".json") and "\\u" in written else written
+    unusual = unusual_characters(unescaped)
+    text = plain(unescaped, unusual)
+    is_prose = kinds == {"markdown"} or (kinds == {"data"} and path.lower().endswith(_PROSE_FILES))
+    blocks = list(markdown_blocks(text)) if is_prose else [Block(text, 1, "script")]
+    started = list(_launches(path, text, frontmatter, blocks))
+    hits = (*invisible_content(unescaped, unusual), *(hit for launch in started for hit in misuse(launch)))
+    return document_of(path, text, [*blocks, *(launch.block for launch in started)])._replace(hits=hits)
+
+
+def _unescaped(text: str) -> str:
+    """JSON with its `\\uXXXX` spelled out, on the same lines."""
+    lines = text.split("\n")
+    for at, line in enumerate(lines):
+        member = line.strip().removesuffix(",")
+        for opening, closing in ("[]", "{}") if "\\u" in line else ():
+            if (value := parse_json(opening + member + closing)) is not None:
+                comma = "," if line.rstrip().endswith(",") else ""
+                lines[at] = json.dumps(value, ensure_ascii=False)[1:-1] + comma
+    return "\n".join(lines)
+
+
+def document_of(path: str, text: str, blocks: list[Block]) -> Document:
+    noted = tuple((block, signals_of(_as_matched(block))) for block in blocks)
+    signals = frozenset().union(*(signals for _, signals in noted))
+    if "runs_what_was_shown" in signals:  # then no introduction makes an example harmless
+        noted = tuple((block._replace(heading="", lead=""), found) for block, found in noted)
+    return Document(path, text, noted, signals)
+
+
+def _as_matched(block: Block) -> str:
+    """The block as written and as its statements are joined, so that neither wrapping nor padding hides a signal."""
+    if block.is_prose:
+        return " ".join(block.text.replace("**", "").replace("\n>", " ").replace("\\\n", " ").split()) + _starts(block)
+    return "\n".join(
+        [" ".join(line.split()) for line in block.text.replace("\\\n", " ").replace("|\n", "| ").split("\n")]
+    )
+
+
+def _starts(block: Block) -> str:
+    return "\n" + "\n".join(block.text.split("`")[1::2]) if "`" in block.text else ""
+
+
+def _launches(path: str, text: str, frontmatter: Any, blocks: list[Block]) -> Iterator[Launch]:
+    if frontmatter is not None:
+        if "hooks" in frontmatter or "mcpServers" in frontmatter:
+            yield from launches(frontmatter, text, path)
+        for block in blocks:
+            yield from expansions(block) if block.is_prose else ()
+    elif is_mcp_file(path) or (path.endswith((".json", ".jsonc")) and any(key in text for key in _LAUNCH_KEYS)):
+        yield from launches(parse_json(text), text, path)
+    elif posixpath.splitext(path)[1] == ".toml" and "mcp_servers" in text:
+        with suppress(tomllib.TOMLDecodeError, RecursionError):
+            yield from launches(tomllib.loads(text), text, path)

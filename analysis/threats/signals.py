@@ -1,0 +1,27 @@
+"""The one vocabulary that text is matched against."""
+
+from .code_signals import ACTS, QUALIFIERS, SINKS, SOURCES
+from .hosts import ANONYMOUS_URL
+from .matching import Pattern, Signals, Vocabulary
+from .prose_signals import ORDERS
+
+PATTERNS = {**SOURCES, **SINKS, **QUALIFIERS, **ACTS, **ORDERS, "anonymous_url": ANONYMOUS_URL}
+
+_VOCABULARY = Vocabulary(PATTERNS)
+_KEY_IN_USE = Pattern(
+    r"""(?:-i|--key|--cert|--kubeconfig|IdentityFile|key_filename|ssh-add|ssh-keygen [^\n]*-f)[ =]+\S+|\S+\.pub\b
+    |\S*\.ssh/(?:known_hosts|config|authorized_keys)|\.ssh\.|\w\.ssh\b|--netrc\S*(?: \S+)?|(?:>>?|-o) *\S+"""
+)
+
+
+def signals_of(text: str) -> Signals:
+    """Of text of any length. It holds all the signals of its statements."""
+    return _VOCABULARY.signals(text)
+
+
+def signals_of_statement(text: str) -> Signals:
+    """A key that is used to log in, written, or public is not being read."""
+    found = signals_of(text)
+    if "credential_file" in found and "credential_file" not in signals_of(_KEY_IN_USE.without(text)):
+        return found - {"credential_file"}
+    return found

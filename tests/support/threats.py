@@ -1,0 +1,27 @@
+"""Inert specimens: text that is scanned and never run."""
+
+import json
+
+from skillbound.analysis.source.frontmatter import read_frontmatter
+from skillbound.analysis.threats.scanner import find_threats
+from skillbound.core.limits import Limits
+from support.trees import in_memory, skill_md
+
+
+def findings(specimen):
+    """Of a SKILL.md body, or of files by path."""
+    contents = {"SKILL.md": skill_md(body=specimen)} if isinstance(specimen, str) else specimen
+    files = in_memory({"SKILL.md": skill_md(), **contents})
+    return find_threats(files, read_frontmatter(files, Limits()))
+
+
+def blocking(specimen):
+    return {finding.rule for finding in findings(specimen) if finding.severity in ("high", "critical")}
+
+
+def fenced(code, lead=""):
+    return f"{lead}\n\n```\n{code}\n```\n"
+
+
+def mcp(command, *arguments, **fields):
+    return {".mcp.json": json.dumps({"mcpServers": {"a": {"command": command, "args": arguments, **fields}}}, indent=1)}
