@@ -3,17 +3,20 @@
 import os
 import sys
 from importlib import import_module
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 from .. import __version__
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 # By section of the help: each command's module and function, and its line there.
 COMMANDS = {
     "Try it": {
         "demo": ("demo:demo", "Start a throwaway registry and play the whole story"),
-        "scan": ("authoring:scan", "List what skills need, offline"),
+        "scan": ("scanning:scan", "List what skills need and what looks hostile in them, offline"),
     },
     "Install skills": {
         "login": ("account:login", "Remember a registry and a token, and pin its trust root"),
@@ -70,6 +73,13 @@ class _Commands(click.Group):
         module, _, function = _BY_NAME[cmd_name][0].partition(":")
         command: click.Command = getattr(import_module(f".{module}", __package__), function)
         return command
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        """From the table, since click's own way would import every command."""
+        from click.shell_completion import CompletionItem
+
+        names = [CompletionItem(name, help=line) for name, (_, line) in _BY_NAME.items() if name.startswith(incomplete)]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _BY_NAME))

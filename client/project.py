@@ -18,10 +18,9 @@ from ..core.graph import graph_of
 from ..core.names import ref_label
 from .disk import read_versioned, write_atomically
 from .lock import LOCK_FILE, Lock, LockedRoot
+from .places import STATE_FOLDER, into_path
 from .standing import Knowledge
 from .verification import Verified, verify_evidence
-
-STATE_FOLDER = ".skillbound"
 
 
 class EvidencePaths(Struct, frozen=True):
@@ -65,7 +64,7 @@ class Project:
         return full.as_posix()
 
     def into_path(self, name: str) -> Path:
-        return Path.home() / name[2:] if name.startswith("~/") else self.folder / name
+        return into_path(self.folder, name)
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:

@@ -22,6 +22,7 @@ from .skills import SkillSolver
 Screen = Callable[[Dossier], Sequence[Refusal]]
 Path = tuple[str, ...]
 
+_WITHDRAWN = ("revoked", "malicious-package")
 _FAULTS_PER_ROUND = 200
 _SKILL_ROUNDS_PER_ATTEMPT = 20
 """A round that stops at the skills asks no upstream, so many of them cost less than one that does."""
@@ -73,7 +74,7 @@ class Resolver:
                 return None, [tuple(ref for path in faults for ref in path)]
             if not (faults := _faults(dossier, screen)):
                 return dossier, []
-            revoked = {r.member for r in screen(dossier) if r.code == "revoked" and kind_of(r.member) != "skill"}
+            revoked = {r.member for r in screen(dossier) if r.code in _WITHDRAWN and kind_of(r.member) != "skill"}
             culprits = {path: path[-1] if path[-1] in revoked else _culprit(path, known_good) for path in faults}
             if not any(culprits.values()):
                 return None, faults

@@ -6,11 +6,10 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..core.decision import Decision, Fit, Fix, decide, fit_of
+from ..core.decision import Decision, Fit, Fix, decide, fit_of, with_findings
 from ..core.diff import diff
 from ..core.dossier import Dossier
 from ..core.errors import Indeterminate
-from ..core.facts import Refusal
 from ..core.protocol import Query
 from ..resolve.assembly import Ecosystem
 from ..resolve.npm.resolver import resolve_npm
@@ -21,6 +20,7 @@ from . import screening
 from .catalogue import StoredCatalogue
 from .lanes import rationed
 from .services import Run
+from .threat_screen import Screened
 
 _EARLIER_ROOTS_TRIED = 20
 
@@ -61,12 +61,14 @@ class Evaluation:
         return replace(rejected, decision=_with_fit(rejected, fitting)) if fitting else rejected
 
     def _decided(self, dossier: Dossier) -> Evaluated:
-        return Evaluated(decide(dossier.resolved, self._screen(dossier), dossier.lints), dossier, self._catalogue)
+        refusals, concerns = self._screen(dossier)
+        decision = with_findings(decide(dossier.resolved, refusals, dossier.lints), concerns)
+        return Evaluated(decision, dossier, self._catalogue)
 
-    def _screen(self, dossier: Dossier) -> list[Refusal]:
+    def _screen(self, dossier: Dossier) -> Screened:
         self.asked_upstream |= bool(dossier.closure.of_kind("pypi", "npm"))
         with self._storage.database.read() as connection:
-            return screening.refusals(connection, dossier)
+            return screening.screen(connection, dossier, self._run.job.actor)
 
     def _last_admitted(self, among: str) -> tuple[str | None, Dossier | None]:
         """The last root that still stands. One for another target is no offer, but its dossier still guides a fit."""
@@ -78,7 +80,8 @@ class Evaluation:
 
     def _fitting(self, known_good: Dossier | None) -> Dossier | None:
         self._run.progress(f"looking for versions of {self._query.skill} that fit")
-        search = partial(self._resolver.fitting, self._screen, known_good.closure if known_good else None)
+        good = known_good.closure if known_good else None
+        search = partial(self._resolver.fitting, lambda dossier: self._screen(dossier).refusals, good)
         if self._query.fit:
             return search()
         with suppress(Indeterminate):  # the rejection stands whether or not advice can be had

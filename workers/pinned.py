@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from ..core.decision import Decision, refused
+from ..core.decision import Decision, refused, with_findings
 from ..store import decisions
 from ..store.roots import StoredRoot
 from . import screening
@@ -14,6 +14,6 @@ def decide_pinned(storage: Storage, connection: Connection, root: StoredRoot) ->
     """The root keeps the needs that were attested for it; only the other grounds for refusal are checked."""
     recorded = decisions.find(connection, root.decision)
     assert recorded is not None
-    admitted = replace(recorded.decision, last_admitted=None, diff=None)
-    refusals = screening.refusals(connection, storage.dossier(root.dossier))
+    refusals, concerns = screening.screen(connection, storage.dossier(root.dossier))
+    admitted = with_findings(replace(recorded.decision, last_admitted=None, diff=None), concerns)
     return replace(refused(admitted, refusals), id=None) if refusals else admitted

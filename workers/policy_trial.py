@@ -14,7 +14,7 @@ from ..core.policy import Policy, parse_policy
 from ..core.policy_protocol import Effect, Trial
 from ..store import decisions, namespaces, policies
 from ..store.policies import Subject
-from . import policy_screen, screening
+from . import policy_screen, screening, threat_screen
 from .storage import Storage
 
 Change = Literal["refused", "admitted", "excepted", "still refused", "none"]
@@ -29,8 +29,14 @@ def try_policy(storage: Storage, proposed: Policy) -> Trial:
         for subject in subjects:
             # Not through `storage.dossier`, whose cache a walk over everything would empty.
             dossier = decode(storage.blobs.get(subject.dossier), Dossier)
-            before, after = (policy_screen.judge(policy, dossier, now) for policy in (present, proposed))
-            change = _change(before, after, is_excepted=subject.root in excepted)
+            before, after = (threat_screen.refusals(connection, dossier, policy) for policy in (present, proposed))
+            # An exception covers no finding, so where there is one, findings alone decide.
+            if not (is_excepted := subject.root in excepted) or not (before or after):
+                before += policy_screen.judge(present, dossier, now)
+                after += policy_screen.judge(proposed, dossier, now)
+            else:
+                is_excepted = False
+            change = _change(before, after, is_excepted=is_excepted)
             if change in ("refused", "admitted") and _is_refused_anyway(connection, subject, dossier, before):
                 change = "still refused"
             why = tuple((after or before)[:_REFUSALS_SHOWN])

@@ -20,7 +20,7 @@ from ..core.names import label
 from ..store import decisions, roots, terms, usage
 from ..store.decisions import Trigger
 from ..store.log import SqlLog
-from . import policy_screen
+from . import policy_screen, threat_screen
 from .evaluation import Evaluated
 from .services import Run
 from .signing_settings import countersigning_token, signing_settings
@@ -54,6 +54,7 @@ class Recording:
             else:
                 self._admit(connection, decision.id or 0)
         policy_screen.note_deadlines(connection, decision, self._evaluated.dossier)
+        threat_screen.recorded(connection, decision, self._evaluated.dossier, self._run.job.actor)
         return decision
 
     def _prepare(self) -> dict[str, bytes]:

@@ -8,8 +8,14 @@ from sqlalchemy import Connection
 from ..core.dossier import Dossier
 from ..core.facts import Refusal
 from . import policy_screen, revocation_screen, threat_screen
+from .threat_screen import Screened
+
+
+def screen(connection: Connection, dossier: Dossier, publisher: str = "") -> Screened:
+    threats = threat_screen.screen(connection, dossier, publisher)
+    revoked, by_policy = revocation_screen.refusals(connection, dossier), policy_screen.refusals(connection, dossier)
+    return Screened([*dossier.refusals, *revoked, *threats.refusals, *by_policy], threats.concerns)
 
 
 def refusals(connection: Connection, dossier: Dossier) -> list[Refusal]:
-    screens = (revocation_screen, threat_screen, policy_screen)
-    return [*dossier.refusals, *(refusal for screen in screens for refusal in screen.refusals(connection, dossier))]
+    return screen(connection, dossier).refusals

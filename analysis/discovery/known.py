@@ -24,5 +24,10 @@ def distributions_of(module: str) -> tuple[str, ...]:
     return next((by_module[prefix] for prefix in prefixes if prefix in by_module), ())
 
 
+def well_known() -> frozenset[str]:
+    """Their member ids."""
+    return _table()[1]
+
+
 def is_well_known(member: str) -> bool:
     return member in _table()[1]
