@@ -12,7 +12,7 @@ from ..core.errors import BadInput, SkillboundError
 from ..core.limits import MIB
 from ..core.protocol import Problem
 from ..store.outages import is_outage
-from . import api, dashboard, logs, monitoring, tokens
+from . import api, dashboard, logs, monitoring, protocols, tokens
 from .api import routing
 from .auth import throttle
 from .context import Registry, registry
@@ -38,6 +38,7 @@ def create_app(context: Registry) -> Flask:
         import_module(f".{module.name}", api.__name__)
     app.register_blueprint(routing.blueprint)
     dashboard.install(app)
+    protocols.install(app)
     traffic = Traffic(context.database, flush_interval(settings))
     monitoring.install(app, settings, traffic)
     app.register_error_handler(Exception, _handle)

@@ -20,6 +20,7 @@ _SECRET_SETTINGS = ("OIDC_CLIENT_SECRET", "METRICS_TOKEN")
 _SECRETS = (
     r"sbd_\w+",  # tokens, sessions and sign-in links
     r"(?<=/sign-in/)[0-9a-f]{16,}",
+    r"(?<=/shared/)[\w.-]+",  # share links
     r"(?<=://)[^\s/@]{1,500}(?=@)",  # the credentials in an address
     r"(?<=\[parameters: ).*",  # the values of a statement that failed
 )

@@ -42,7 +42,9 @@ def filled(value, world):
 
 
 def has_token(route):
-    return route.split()[1].startswith(("/api/", "/metrics"))
+    return route.split()[1].startswith(
+        ("/api/", "/metrics", "/s/", "/r/", "/shared/", "/apm/", "/clawhub/", "/claude/")
+    )
 
 
 def call(world, route, caller, browser=None):
