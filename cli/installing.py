@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from ..attest.status import REVOKED
-from ..client import checking, fetching, renewing
+from ..client import adopting, checking, fetching, renewing
 from ..client.checking import Checked
 from ..client.connection import Connection
 from ..client.fetching import Wanted
@@ -21,7 +21,7 @@ from ..core.capabilities import Capability
 from ..core.codec import plain
 from ..core.declaration_file import feature_name
 from ..core.protocol import Query
-from ..core.text import counted
+from ..core.text import counted, excerpt
 from . import decisions
 from .common import EXIT_CODES, Output, command, styled, target_of, target_options, worst
 
@@ -123,11 +123,22 @@ def sync(output: Output, prune: bool, force: bool) -> int:
 @command()
 @click.option("--online", is_flag=True, help="First ask the registry whether each root still stands.")
 @click.option("--max-age", metavar="SECONDS", type=click.IntRange(0), help="Exit 5 if a root's status is older.")
-def verify(output: Output, online: bool, max_age: int | None) -> int:
+@click.option(
+    "--adopt",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="Instead, check a skill that another client installed, and those beside it that it needs, with the registry.",
+)
+def verify(output: Output, online: bool, max_age: int | None, adopt: Path | None) -> int:
     """Check the evidence, the last known status and every installed file against skillbound.lock.
 
-    It uses no network without --online.
+    It uses no network without --online or --adopt.
     """
+    if adopt:
+        with output.connect() as connection:
+            adopted = adopting.adopt(connection, adopt)
+        output.result({"ok": not adopted.differences, **plain(adopted)}, _adopted(adopted))
+        return 4 if adopted.differences else 0
     project = Project()
     project.existing_lock()
     if online:
@@ -203,3 +214,16 @@ def _checked(result: Checked) -> Iterator[str]:
         yield "  To restore them: skillbound sync --force"
     if result.unchecked:
         yield f"  not checked: {counted(len(result.unchecked), 'file')} of Python's bytecode cache, which sync removes"
+
+
+def _adopted(result: adopting.Adopted) -> Iterator[str]:
+    subject = f"  {result.skill} {result.version}"
+    if result.differences:
+        yield styled(("failed", "red"), f"{subject}: the installed files are not the attested ones")
+    else:
+        yield styled(("verified", "green"), f"{subject}: {counted(result.files, 'file')} as attested")
+    yield f"  root     {result.root}"
+    yield from (f"  {difference.change:<8} {difference.path}" for difference in result.differences)
+    yield from (f"  lost its executable bit: {path}" for path in result.not_executable)
+    if result.unchecked:
+        yield f"  not checked: {excerpt(', '.join(result.unchecked))}"

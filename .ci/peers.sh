@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Installs other people's skill clients into .tools/, where the tests of docs/clients.md find and drive them.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+npm install --prefix .tools/peers --no-package-lock --no-audit --no-fund --no-update-notifier --loglevel error \
+    skills@1.7.4 clawhub@0.23.3 @anthropic-ai/claude-code@2.1.358
+
+# APM pins libraries that Skillbound also uses, so it gets an environment of its own.
+.venv/bin/uv venv --quiet --allow-existing --python .venv/bin/python .tools/apm
+.venv/bin/uv pip install --quiet --python .tools/apm/bin/python apm-cli==0.35.0

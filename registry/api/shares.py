@@ -1,0 +1,18 @@
+"""The route that makes share links."""
+
+from flask import Response
+
+from ...core.names import skill_name
+from ...core.sharing import ShareLink, Sharing
+from .. import sharing
+from ..auth import identified
+from .routing import answer, json_body, route
+
+
+@route("POST", "/skills/<namespace>/<name>/shares", {200: ShareLink}, body=Sharing)
+def share_skill(namespace: str, name: str) -> Response:
+    """Make a short-lived address from which `npx skills add` installs this skill's closure with no token.
+
+    The closure is decided each time that the address is used.
+    """
+    return answer(sharing.share(identified(), skill_name(f"{namespace}/{name}"), json_body(Sharing)))
