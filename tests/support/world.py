@@ -112,3 +112,19 @@ class World:
             added = trusted_publishers.add(connection, self.namespace, identity, "admin")
         storage.database.close()
         return added.id
+
+    @property
+    def grant(self):
+        """The owner's."""
+        terms = {"skill": self.skill, "ceiling": [{"op": "x"}], "principal": self.callers["owner"].name}
+        return eventually(lambda: self.admin.ok("POST", "/grants", **terms).get("grant"), "a grant")
+
+    @property
+    def reservation(self):
+        return self.callers["owner"].ok("POST", f"/grants/{self.grant}/operations", effect={"op": "x"})["reservation"]
+
+    @property
+    def committed(self):
+        return self.callers["owner"].ok("POST", f"/operations/{self.reservation}/commit", effect={"op": "x"})[
+            "reservation"
+        ]
