@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..core.codec import short
+from ..core.concerns import Concern
 from ..core.decision import Decision, Fix
 from ..core.diff import Diff
 from ..core.graph import FILE_KINDS
@@ -14,7 +15,8 @@ from ..core.text import counted
 from .common import styled
 
 _COLOURS = {"admitted": "green", "rejected": "red", "indeterminate": "yellow"}
-_MOST_HOLDERS = 12
+_STATE_COLOURS = {"blocking": "red", "waived": "dim", "reported": "yellow"}
+_MOST_HOLDERS = _MOST_FINDINGS = 12
 _KIND_NAMES = {"pypi": "PyPI package", "npm": "npm package"}
 
 
@@ -32,6 +34,7 @@ def admission(decision: Decision) -> Iterator[str]:
     if (coverage := decision.coverage).named or coverage.unknown:
         named, unknown = len(coverage.named), len(coverage.unknown)
         yield f"  coverage  {len(coverage.pinned)} pinned exactly, {named} only named, {unknown} unknown"
+    yield from findings(decision)
 
 
 def rejection(decision: Decision) -> Iterator[str]:
@@ -46,8 +49,31 @@ def rejection(decision: Decision) -> Iterator[str]:
         yield from _holder(excesses, changed)
     if len(by_holder) > _MOST_HOLDERS:
         yield f"\u2026 and {counted(len(by_holder) - _MOST_HOLDERS, 'more member')}; --json lists them all."
+    listed = {concern.refusal() for concern in decision.findings}
     for refusal in decision.refusals[0 if decision.excess else 1 :]:
-        yield f"  {refusal.message}"
+        if refusal not in listed:
+            yield f"  {refusal.message}"
+    yield from findings(decision)
+
+
+def findings(decision: Decision) -> Iterator[str]:
+    for concern in decision.findings[:_MOST_FINDINGS]:
+        yield ""
+        yield from _finding(concern)
+    if (more := len(decision.findings) - _MOST_FINDINGS) > 0:
+        yield f"  \u2026 and {counted(more, 'more finding')}; see --json."
+    if decision.id and any(concern.state == "blocking" for concern in decision.findings):
+        yield ""
+        yield f"  If that is mistaken, its publisher can appeal on the dashboard, at /appeals?decision={decision.id}"
+
+
+def _finding(concern: Concern) -> Iterator[str]:
+    state = (f"{concern.state:<8}", _STATE_COLOURS[concern.state])
+    what = f" ({concern.severity}) in {ref_label(concern.member)}  "
+    yield styled("  ", state, "  ", (concern.rule, "bold"), what, (concern.id[:12], "dim"))
+    yield styled(" " * 12, concern.reason)
+    if concern.file:
+        yield styled(" " * 12, concern.place, "   ", (concern.source, "dim"))
 
 
 def _holder(excesses: Sequence[Excess], changed: set[str]) -> Iterator[str]:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from .capabilities import Capability, minimal
 from .closure import Closure, Evidence, Resolved
+from .concerns import Concern, worst_first
 from .coverage import Coverage, coverage
 from .diff import Diff
 from .facts import Lint, Refusal
@@ -22,6 +23,7 @@ Outcome = Literal["admitted", "rejected", "indeterminate"]
 
 _LISTED_BELOW_THE_TOP = 1000
 """One gain deep in a long chain breaks every declaration above it. The top skill's excesses are always all listed."""
+_LISTED_FINDINGS = 200
 
 
 class MemberSummary(Struct, frozen=True):
@@ -60,6 +62,8 @@ class Decision(Struct, frozen=True):
     excess: tuple[Excess, ...] = ()
     refusals: tuple[Refusal, ...] = ()
     lints: tuple[Lint, ...] = ()
+    findings: tuple[Concern, ...] = ()
+    """Findings and advisories, blocking or not. Each that blocks is also a refusal."""
     fixes: tuple[Fix, ...] = ()
     fit: Fit | None = None
     coverage: Coverage = Coverage()
@@ -95,6 +99,12 @@ def refused(decision: Decision, refusals: Sequence[Refusal]) -> Decision:
     """An admission, overturned."""
     message = _message(f"{decision.skill} {decision.version}", (), refusals)
     return replace(decision, outcome="rejected", refusals=tuple(refusals), message=message)
+
+
+def with_findings(decision: Decision, concerns: Iterable[Concern]) -> Decision:
+    """The worst, and every one that is waived: the decision holds only until the first of those expires."""
+    ordered = enumerate(worst_first(concerns))
+    return replace(decision, findings=tuple(c for n, c in ordered if n < _LISTED_FINDINGS or c.state == "waived"))
 
 
 def summaries(closure: Closure) -> tuple[MemberSummary, ...]:

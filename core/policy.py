@@ -1,6 +1,6 @@
 """The operator's policy, and the file that it is written in. It can only narrow what the rule admits.
 
-A new key is a field of `Rules`, a line of `_KEYS`, and a check in `policy_checks.CHECKS`.
+A new key is a field of `Rules`, a line of `_KEYS`, and a check in `policy_checks.CHECKS` or `blocking`.
 """
 
 import re
@@ -12,19 +12,25 @@ from msgspec import Struct
 
 from .capabilities import Capability
 from .closure import EVIDENCE_CLASSES, Evidence
+from .codec import DIGEST
 from .errors import BadInput, LimitExceeded, suggestion
+from .facts import SEVERITIES, Severity
 from .names import member_id, namespace_name, split_ref
 from .policy_licenses import license_entry
 from .text import counted, excerpt
 from .toml import Table
+from .trust_score import LEVELS
 from .versions import constraint, satisfies
 
 Word = TypeVar("Word", bound=str)
 Reviewers = Literal["owners", "admins"]
+Threshold = Severity | Literal["none"]
 
 POLICY_FILE = "policy.toml"
 LARGEST_POLICY = 256 * 1024
 _REVIEWERS: tuple[Reviewers, ...] = ("owners", "admins")
+_THRESHOLDS: tuple[Threshold, ...] = (*SEVERITIES, "none")
+_FRACTION = re.compile(r"0(?:\.[0-9]{1,4})?|1(?:\.0{1,4})?")
 _UNITS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 _DURATION = re.compile(r"([0-9]{1,9}) ?([a-z]+)")
 _PACKAGE = re.compile(r"(\w*:?\s*@?(?:[^\s@<>=!^~]|~(?![=0-9]))*)\s*@?(.*)", re.DOTALL)
@@ -60,6 +66,13 @@ class Rules(Struct, frozen=True):
     review_first_version: bool = False
     review_widened: bool = False
     reviewers: Reviewers = "owners"
+    block_findings: Threshold | None = None
+    block_advisories: Threshold = "none"
+    block_malicious: bool | None = None
+    internal_packages: tuple[str, ...] = ()
+    internal_digests: tuple[str, ...] = ()
+    distinct_names: tuple[str, ...] = ()
+    min_trust: float = 0
 
 
 class Policy(Struct, frozen=True):
@@ -90,6 +103,31 @@ def _packages(text: str) -> Packages:
     assert found is not None
     member, wanted = member_id(found[1]), found[2].strip()
     return Packages(member, constraint(member, wanted) if wanted not in ("", "*") else "")
+
+
+def _internal(text: str) -> str:
+    """A package's id, or the beginning of one and a star."""
+    stem, star, rest = text.strip().partition("*")
+    if rest or not stem.lower().startswith(("pypi:", "npm:")) or stem.endswith(":"):
+        raise BadInput(f'"{excerpt(text)}" is not a package: write it like pypi:acme-db, pypi:acme-* or npm:@acme/*.')
+    return f"{member_id(f'{stem}x')[:-1]}*" if star else member_id(stem)
+
+
+def _digest(text: str) -> str:
+    if not DIGEST.fullmatch(digest := text.strip().lower()):
+        raise BadInput(f'"{excerpt(text)}" is not a digest: write sha256: and 64 hex digits.')
+    return digest
+
+
+def _name(text: str) -> str:
+    kind, _, name = text.strip().partition(":")
+    return f"namespace:{namespace_name(name)}" if kind == "namespace" else member_id(text)
+
+
+def _trust(text: str) -> float:
+    if (word := text.strip().lower()) not in LEVELS and not _FRACTION.fullmatch(word):
+        raise BadInput(f'"{excerpt(text)}" is not a trust score: write "0" to "1", or one of {", ".join(LEVELS)}.')
+    return LEVELS[word] if word in LEVELS else float(word)
 
 
 def _one_of(choices: tuple[Word, ...], what: str) -> Callable[[str], Word]:
@@ -125,6 +163,13 @@ _KEYS: dict[str, Callable[[Table, str], Any]] = {
     "review-first-version": _flag,
     "review-widened": _flag,
     "reviewers": _text(_one_of(_REVIEWERS, "a kind of reviewer")),
+    "block-findings": _text(_one_of(_THRESHOLDS, "a severity")),
+    "block-advisories": _text(_one_of(_THRESHOLDS, "a severity")),
+    "block-malicious": _flag,
+    "internal-packages": _list(_internal),
+    "internal-digests": _list(_digest),
+    "distinct-names": _list(_name),
+    "min-trust": _text(_trust),
 }
 
 
@@ -138,6 +183,8 @@ def parse_policy(text: str, file: str = POLICY_FILE) -> Policy:
     spaces, own = top.table("namespaces"), {}
     for name, written in spaces.keys(namespace_name).items():
         (table := spaces.table(written)).only(*_KEYS)
+        if "distinct-names" in table:
+            raise table.error("distinct-names", '"distinct-names" holds for the whole registry; move it to the top.')
         own[name] = _rules(table)
     return Policy(_rules(top), own)
 

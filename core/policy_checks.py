@@ -30,19 +30,19 @@ class Case(Struct, frozen=True):
 
 
 def policy_refusals(policy: Policy, dossier: Dossier, now: float) -> list[Refusal]:
-    return [refusal for case in _cases(policy, dossier) for check in CHECKS for refusal in check(case, now)]
+    return [refusal for case in cases(policy, dossier) for check in CHECKS for refusal in check(case, now)]
 
 
 def comes_of_age(policy: Policy, dossier: Dossier, refs: Collection[str]) -> set[int]:
     """The moments at which these packages stop being too new."""
-    return {at for case in _cases(policy, dossier) for ref, at in _ages(case) if at and ref in refs}
+    return {at for case in cases(policy, dossier) for ref, at in _ages(case) if at and ref in refs}
 
 
 def moment(at: float) -> str:
     return f"{datetime.fromtimestamp(min(max(at, 0), 2**37), UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _cases(policy: Policy, dossier: Dossier) -> Iterator[Case]:
+def cases(policy: Policy, dossier: Dossier) -> Iterator[Case]:
     """A namespace's rules follow its skills into every closure, so a wrapper elsewhere does not lift them."""
     closure, skills = dossier.closure, defaultdict(list)
     yield Case(policy.everywhere, "the registry's policy", dossier, dict(closure.by_ref))

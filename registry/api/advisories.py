@@ -1,0 +1,73 @@
+"""Routes about advisories, and what they and the other measurements say of a root."""
+
+import time
+
+from flask import Response, request
+from sqlalchemy import Connection
+
+from ...core.access import Actor
+from ...core.advisories import AdvisoryStatus, Loaded, Records
+from ...core.protocol import JobStatus
+from ...core.trust_score import TrustScore
+from ...store import advisories as stored
+from ...workers import advisories, threat_screen, trust_screen
+from ...workers.osv_files import LARGEST_FILE
+from ...workers.vulnerabilities import MEDIA_TYPE, vulnerability_document
+from ..auth import caller, reader
+from ..closures import admitted_root, dossier_of
+from ..context import registry
+from .routing import answer, json_body, route
+
+
+@route("GET", "/advisories", {200: AdvisoryStatus})
+def get_advisory_status() -> Response:
+    """How many advisories are held, and how the last load from the configured sources went. For admins."""
+    _operator()
+    with registry().database.read() as connection:
+        return answer(advisories.status(registry().storage, connection))
+
+
+@route("POST", "/advisories", {200: Loaded}, body=Records)
+def load_advisories() -> Response:
+    """Add or update advisories from the text of OSV files, and decide the skills that they concern again."""
+    actor, database = _operator(), registry().database
+    request.max_content_length = 4 * LARGEST_FILE
+    sent = json_body(Records)
+    loaded = advisories.load(database, sent.records, actor.name)
+    if not sent.more:
+        advisories.settle(database)
+    return answer(loaded)
+
+
+@route("POST", "/advisories/refreshes", {202: JobStatus})
+def refresh_advisories() -> Response:
+    """Load from the configured sources now."""
+    actor = _operator()
+    return answer(JobStatus(advisories.start_refresh(registry().storage, registry().wake, actor.name), "queued"), 202)
+
+
+@route("GET", "/roots/<root>/vulnerabilities", {200: MEDIA_TYPE})
+def get_vulnerabilities(root: str) -> Response:
+    """A CycloneDX document of the advisories that affect an admitted root now. It links to the root's inventory."""
+    with registry().database.read() as connection:
+        return vulnerabilities_of(connection, reader(connection), root)
+
+
+@route("GET", "/roots/<root>/trust-score", {200: TrustScore})
+def get_trust_score(root: str) -> Response:
+    """A root's trust score now, with what each signal was measured from."""
+    with registry().database.read() as connection:
+        dossier = dossier_of(registry(), connection, reader(connection), root)
+        return answer(trust_screen.score(connection, dossier, threat_screen.concerns(connection, dossier)))
+
+
+def vulnerabilities_of(connection: Connection, actor: Actor, root: str) -> Response:
+    found = admitted_root(connection, actor, root)
+    affecting = stored.affecting(connection, registry().storage.dossier(found.dossier).closure)
+    return Response(vulnerability_document(found.root, affecting, time.time()), content_type=MEDIA_TYPE)
+
+
+def _operator() -> Actor:
+    with registry().database.read() as connection:
+        (actor := caller(connection)).check_admin("manage advisories")
+    return actor

@@ -1,0 +1,72 @@
+"""Routes about appeals against findings, and waivers of them."""
+
+from typing import Annotated
+
+from flask import Response
+from msgspec import Meta
+
+from ...core.access import Actor
+from ...core.concerns import Appeal, Appeals, NewAppeal, NewWaiver, Waiver, Waivers
+from ...core.paging import Paging
+from ...core.protocol import Reason
+from ...store import waivers
+from .. import waiving
+from ..auth import caller
+from ..context import registry
+from .routing import LARGEST_ID, answer, json_body, parameters, route
+
+_NUMBER = f"<int(max={LARGEST_ID}):number>"
+
+
+class AppealParameters(Paging, frozen=True):
+    closed: Annotated[bool, Meta(description="List the appeals that were answered.")] = False
+
+
+@route("GET", "/waivers", {200: Waivers}, query=Paging)
+def list_waivers() -> Response:
+    """The waivers in force. For admins."""
+    _operator()
+    with registry().database.read() as connection:
+        return answer(waivers.in_force(connection, parameters(Paging)))
+
+
+@route("POST", "/waivers", {201: Waiver}, body=NewWaiver)
+def add_waiver() -> Response:
+    """Waive one finding or advisory for one content digest, for a time."""
+    return answer(waiving.waive(_operator(), json_body(NewWaiver)), 201)
+
+
+@route("DELETE", f"/waivers/{_NUMBER}", {200: Waiver})
+def end_waiver(number: int) -> Response:
+    """End a waiver now."""
+    return answer(waiving.end_waiver(_operator(), number))
+
+
+@route("GET", "/appeals", {200: Appeals}, query=AppealParameters)
+def list_appeals() -> Response:
+    """The appeals of the namespaces that the caller publishes in."""
+    with registry().database.read() as connection:
+        actor, asked = caller(connection), parameters(AppealParameters)
+        return answer(waivers.appeals_for(connection, actor, asked, closed=asked.closed))
+
+
+@route("POST", "/appeals", {201: Appeal}, body=NewAppeal)
+def add_appeal() -> Response:
+    """Ask an admin to waive a finding that blocks one of the caller's skills."""
+    return answer(waiving.appeal(_caller(), json_body(NewAppeal)), 201)
+
+
+@route("PUT", f"/appeals/{_NUMBER}/refusal", {200: Appeal}, body=Reason)
+def decline_appeal(number: int) -> Response:
+    """Decline an appeal. To grant one, waive its finding."""
+    return answer(waiving.decline(_operator(), number, json_body(Reason)))
+
+
+def _caller() -> Actor:
+    with registry().database.read() as connection:
+        return caller(connection)
+
+
+def _operator() -> Actor:
+    waiving.check_may_waive(actor := _caller())
+    return actor

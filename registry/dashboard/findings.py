@@ -1,0 +1,95 @@
+"""Panels of findings, the lattice and the trust score, and a help page for each rule."""
+
+from flask import Response, render_template
+from markupsafe import Markup
+from sqlalchemy import Connection
+
+from ...analysis.threats.catalogue import RULES
+from ...core.capabilities import Capability
+from ...core.ceiling import every_need
+from ...core.concerns import Concern
+from ...core.decision import Decision
+from ...core.errors import NotFound
+from ...core.lattice import lattice
+from ...core.names import label, namespace_of, split_ref
+from ...core.policy_checks import moment
+from ...core.trust_score import shown
+from ...store import browsing, releases, roots
+from ...store.decisions import Recorded
+from ...store.releases import StoredRelease
+from ...workers import threat_screen, trust_screen
+from ..api.advisories import vulnerabilities_of
+from ..context import registry
+from ..waiving import concerns_of
+from .frame import page, panel, render
+from .sessions import actor
+
+_ROWS = 50
+
+
+@page("/rules", audience="reader")
+def list_rules() -> Response:
+    return render("rules.html", rule=None, rules=RULES.values())
+
+
+@page("/rules/<rule>", audience="reader")
+def show_rule(rule: str) -> Response:
+    if rule not in RULES:
+        raise NotFound("There is no such rule.")
+    return render("rules.html", rule=RULES[rule])
+
+
+@page("/roots/<root>/vulnerabilities.json", audience="reader")
+def download_vulnerabilities(root: str) -> Response:
+    with registry().database.read() as connection:
+        response = vulnerabilities_of(connection, actor(), root)
+    response.headers["Content-Disposition"] = "attachment; filename=vulnerabilities.json"
+    return response
+
+
+@panel("skill")
+def glance_panel(connection: Connection, release: StoredRelease) -> str | None:
+    root = browsing.current_root(connection, release.skill, release.version)
+    if not root or not (stored := roots.find(connection, root)):
+        return None
+    dossier = registry().storage.dossier(stored.dossier)
+    concerns = threat_screen.concerns(connection, dossier)
+    needs = [need.capability for _, need in every_need(dossier.resolved)]
+    needs += (
+        Capability(f"use:{skill.id}") for skill in dossier.closure.of_kind("skill") if skill != dossier.closure.skill
+    )
+    trust = trust_screen.score(connection, dossier, concerns)
+    glance = render_template("glance_panel.html", lattice=lattice(needs), trust=trust, shown=shown)
+    return Markup(glance) + Markup(_findings(connection, concerns, release.skill, stored.decision, root))
+
+
+@panel("decision")
+def findings_panel(connection: Connection, recorded: Recorded) -> str | None:
+    decision: Decision = recorded.decision
+    root = decision.root if decision.root and roots.find(connection, decision.root) else None
+    return _findings(connection, concerns_of(connection, recorded), decision.skill, decision.id, root)
+
+
+def _findings(
+    connection: Connection, concerns: list[Concern], skill: str, decision: int | None, root: str | None
+) -> str:
+    if not concerns:
+        return ""
+    can_act = concerns[0].state == "blocking" and actor().has_role(namespace_of(skill), "publisher")
+    link = ("Waive" if actor().is_admin else "Appeal", f"/appeals?decision={decision}") if can_act else None
+    placed = {(concern.member, concern.digest) for concern in concerns[:_ROWS] if concern.file}
+    return render_template(
+        "findings_panel.html",
+        concerns=concerns,
+        link=link,
+        root=root if any(concern.kind != "finding" for concern in concerns) else None,
+        viewable={ref for ref, digest in placed if _is_kept(connection, ref, digest)},
+        moment=moment,
+    )
+
+
+def _is_kept(connection: Connection, ref: str, digest: str) -> bool:
+    """A rejected version's files were not, and its number may have been used since."""
+    member, version = split_ref(ref)
+    release = releases.find(connection, label(member), version)
+    return release is not None and release.tree == digest
