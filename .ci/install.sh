@@ -22,3 +22,6 @@ done
 if ((${#conda[@]})); then
   micromamba create --quiet --yes --prefix "$PWD/.tools/conda" --channel conda-forge "${conda[@]}"
 fi
+
+# A real OpenID provider for the sign-in tests.
+npm install --prefix .tools --no-save --no-package-lock --no-audit --no-fund --loglevel error oidc-provider@8.8.1
