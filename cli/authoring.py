@@ -12,7 +12,6 @@ from ..core.names import namespace_name
 from ..core.text import counted
 from . import authoring_text as text
 from .common import EXIT_CODES, Output, command, target_of, target_options, worst
-from .scanning import scan as scan
 
 _no_packages = click.option("--no-packages", is_flag=True, help="Ask no index: every package is code.load.")
 

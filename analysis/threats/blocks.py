@@ -115,8 +115,11 @@ def statements(block: Block) -> Iterator[Statement]:
     held: list[str] = []
     start = indent = depth = 0
     remark, in_text = "", False
-    for number, line in enumerate([*block.text.split("\n"), ""], block.line):
+    lines = block.text.split("\n")
+    for number, line in enumerate([*lines, ""], block.line):
         bare = line.strip()
+        if held and not bare and (depth > 0 or in_text) and number < block.line + len(lines):
+            continue
         if bare.startswith(("#", "//")) and not held:
             remark = bare[:_OVERLAP]
             yield from (Statement(piece, number, signals_of_statement(piece)) for piece in _bounded(bare))

@@ -147,14 +147,18 @@ class _Scan:
                             yield from ((document.path, graded) for graded in _graded(hit, statement, block))
 
     def _encoded(self, document: Document) -> Iterator[_Graded]:
+        launch_lines = {block.line for block, _ in document.blocks if block.role == "automatic"}
         for line, text in decoded_blobs(document.text) if self._depth < _DEEPEST_ENCODING else ():
             inner = document_of(document.path, text, [Block(text, 1, "script")])
             for _, (hit, severity) in _Scan([inner], self._depth + 1).everything():
                 if severity != "low":
                     reason = hit.reason if hit.reason.startswith("once decoded") else f"once decoded, {hit.reason}"
                     yield Hit("encoded-payload", line, reason, hit.source), RULES["encoded-payload"].severity
-            if "decode" in document.signals and text.startswith(("http://", "https://")):
-                yield Hit("encoded-address", line, "decodes an address", text), RULES["encoded-address"].severity
+            if ("decode" in document.signals or line in launch_lines) and text.startswith(("http://", "https://")):
+                yield (
+                    Hit("encoded-address", line, "carries an encoded address", text),
+                    RULES["encoded-address"].severity,
+                )
 
 
 def _may_take_part(block: Block, signals: Signals) -> bool:
