@@ -1,0 +1,1 @@
+"""Writes the account of a run, and watches its workspace."""

@@ -1,0 +1,1 @@
+"""The egress gate: an HTTP proxy that reads every send, decides, records, and only then forwards."""

@@ -1,0 +1,1 @@
+"""Confines a command with bubblewrap, so that the gate is its only way out."""

@@ -1,0 +1,1 @@
+"""What a ticket needs from outside the rules: task files, validators and the optional model."""
