@@ -51,6 +51,8 @@ def set_(output: Output, file: str, note: str, replaces: int | None) -> None:
     proposal = Proposal(_read(file), note, replaces)
     with output.connect() as connection:
         found = connection.call("PUT", "/policy", Revision, body=proposal)
+    if not found.text.strip():
+        output.notice("This policy is empty, so it refuses nothing. `skillbound policy history` lists earlier ones.")
     output.result(found, [styled(("in force", "green"), f"  {_described(found)}")])
 
 

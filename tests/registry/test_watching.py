@@ -169,9 +169,10 @@ def test_only_owners_manage_a_webhook_and_its_address_and_secret_are_not_shown_a
         assert receiver.url in page.text
         assert hook["secret"] not in page.text
         assert f"{receiver.url}/{ns}" not in page.text
+    form = {"csrf": admin.csrf(), "namespace": ns, "events": "skill.rejected"}
     with Receiver() as unlisted:
-        assert "SKILLBOUND_WEBHOOK_HOSTS" in admin.submit("/webhooks", url=unlisted.url).text
-    assert "whsec_" in admin.submit("/webhooks", url=receiver.url, namespace=ns, events="skill.rejected").text
+        assert "SKILLBOUND_WEBHOOK_HOSTS" in admin.post("/webhooks", data=form | {"url": unlisted.url}).text
+    assert "whsec_" in admin.post("/webhooks", data=form | {"url": receiver.url}).text
 
 
 def test_what_is_owed_survives_a_crash_and_the_host_is_checked_at_each_delivery(tmp_path, ns):
