@@ -50,8 +50,10 @@ class Clause(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
             raise BadInput('"min_amount" is above "max_amount", so the clause allows nothing.')
 
     def holds(self, effect: Effect) -> bool:
-        texts = all(matches(getattr(self, field), getattr(effect, field)) for field in TEXT_FIELDS)
-        return texts and self._spans(effect.amount, effect.amount)
+        for field in TEXT_FIELDS:
+            if (pattern := getattr(self, field)) is not None and not matches(pattern, getattr(effect, field)):
+                return False
+        return self._spans(effect.amount, effect.amount)
 
     def covers(self, other: "Clause") -> bool:
         texts = all(_covers(getattr(self, field), getattr(other, field)) for field in TEXT_FIELDS)

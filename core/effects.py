@@ -43,10 +43,12 @@ class Effect(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
 
     def __post_init__(self) -> None:
         for field in (*TEXT_FIELDS, "pre_state_digest"):
-            check_text(field, getattr(self, field))
+            if (text := getattr(self, field)) != "":
+                check_text(field, text)
         if not self.op:
             raise BadInput('An effect needs an "op".')
-        force_setattr(self, "target", canonical_target(self.target))
+        if self.target:
+            force_setattr(self, "target", canonical_target(self.target))
         if self.amount is not None:
             force_setattr(self, "amount", exact_amount(self.amount))
 

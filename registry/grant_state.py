@@ -11,7 +11,7 @@ from typing import TypeVar
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from ..attest.online import verify_token
+from ..attest.online import OnlineSigner, verify_token
 from ..attest.trust import Trust
 from ..core.access import Actor
 from ..core.codec import DIGEST, decode, short
@@ -25,6 +25,7 @@ from ..core.protocol import JobStatus, Problem, Query
 from ..core.text import excerpt
 from ..store import decisions, epochs, grants, namespaces, resolutions, roots
 from ..store.grants import StoredGrant
+from ..workers import announced
 from ..workers.pinned import decide_pinned
 from ..workers.storage import Storage
 from .closures import Asking
@@ -136,6 +137,13 @@ def epoch_changes(connection: Connection, grant: Grant) -> tuple[Change, ...]:
     return tuple(
         Change(name, "epoch", str(was), str(now[name])) for name, was in grant.epochs.items() if was != now[name]
     )
+
+
+@lru_cache(maxsize=8)
+def signer(storage: Storage, _trust: bytes) -> OnlineSigner:
+    """The online key changes only together with the trust root."""
+    with storage.database.read() as connection:
+        return announced.online_signer(connection)
 
 
 @lru_cache(maxsize=64)

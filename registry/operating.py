@@ -17,7 +17,6 @@ from ..core.joint import Current, Reservation, State, Witness
 from ..core.names import namespace_of
 from ..core.text import excerpt
 from ..store import audit, operations
-from ..workers import announced
 from ..workers.storage import Storage
 from . import grant_state
 from .grant_state import Held, held, may_issue
@@ -50,7 +49,7 @@ def commit(storage: Storage, actor: Actor, reservation: str, attempt: Attempt, j
             operations.consume(connection, reservation, attempt, ruling)
         if ruling.allowed and attempt.effect:
             # Signed before the transaction ends, so that a failure to sign leaves the reservation fresh.
-            return replace(ruling, fence=_fence(connection, found.grant, reservation, attempt.effect, state.now))
+            return replace(ruling, fence=_fence(storage, found, reservation, attempt.effect, state.now))
     return _explained(storage, found.grant, state, attempt, ruling)
 
 
@@ -100,8 +99,8 @@ def _doubt(principal: str, effect: Effect | None) -> str:
     return tagged_hash("doubt", [principal, replace(effect, pre_state_digest="", task="", purpose="", data_class="")])
 
 
-def _fence(connection: Connection, grant: Grant, reservation: str, effect: Effect, now: float) -> str:
-    effect = grant.label(effect)
+def _fence(storage: Storage, found: Held, reservation: str, effect: Effect, now: float) -> str:
+    grant, effect = found.grant, found.grant.label(effect)
     fence = Fence(
         reservation=reservation,
         grant=grant.id,
@@ -116,7 +115,8 @@ def _fence(connection: Connection, grant: Grant, reservation: str, effect: Effec
         task=effect.task,
         data_class=effect.data_class,
     )
-    return announced.online_signer(connection).sign(FENCE_PURPOSE, fence, now, min(FENCE_SECONDS, grant.expires - now))
+    lifetime = min(FENCE_SECONDS, grant.expires - now)
+    return grant_state.signer(storage, found.row.trust).sign(FENCE_PURPOSE, fence, now, lifetime)
 
 
 def _explained(storage: Storage, grant: Grant, state: State, attempt: Attempt, ruling: Ruling) -> Ruling:

@@ -29,8 +29,7 @@ class HttpAdapter:
         self, monitor: Monitor, client: httpx.Client, meanings: Mapping[str, Normaliser] | None = None
     ) -> None:
         self._monitor, self._client = monitor, client
-        routes = ((*route.split(" ", 1), meaning) for route, meaning in (meanings or {}).items())
-        self._meanings = {(method.upper(), canonical_target(url)): meaning for method, url, meaning in routes}
+        self._meanings = {_route(text): meaning for text, meaning in (meanings or {}).items()}
         self._hosts = {urlsplit(url).hostname for _, url in self._meanings}
 
     def request(self, method: str, url: str, **options: Any) -> httpx.Response:
@@ -77,3 +76,8 @@ def http_effect(method: str, url: str, body: bytes) -> Effect:
         args_digest="sha256:" + tagged_hash("request", [method, target, sha256(body)]),
         durability=NOT_DURABLE if method in _READS else "",
     )
+
+
+def _route(text: str) -> tuple[str, str]:
+    method, _, url = text.partition(" ")
+    return method.upper(), http_effect(method, url.strip(), b"").target
