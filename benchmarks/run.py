@@ -83,9 +83,8 @@ def _start_up(installed: Installed, starts: int) -> None:
         _run(installed, "--", "true")
         walls.append(time.perf_counter() - started)
         cpus.append(sum(os.times()[2:4]) - before)
-    print(
-        f"run -- true: median {statistics.median(walls):.2f} s, slowest {max(walls):.2f} s, CPU {statistics.median(cpus):.2f} s"
-    )
+    wall, cpu = statistics.median(walls), statistics.median(cpus)
+    print(f"run -- true: median {wall:.2f} s, fastest {min(walls):.2f} s, slowest {max(walls):.2f} s, CPU {cpu:.2f} s")
 
 
 def _latency(installed: Installed, scratch: Path, scheme: str, reuses: bool, count: int) -> None:

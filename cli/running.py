@@ -1,5 +1,6 @@
 """`run` and `audit`."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -24,7 +25,7 @@ _COUNT = click.IntRange(1, 2**31)
 _COLOURS = {"SUPPORTED": "green", "ALLOW": "green", "VIOLATED": "red", "DENY": "red"}
 _MOST_LISTED = 40
 # Optional parts of the libraries that verify a closure. Where installed, they take longer to import than all the rest.
-_NEVER_USED = ("boto3", "botocore", "httpx._main")
+_NEVER_USED = ("boto3", "botocore", "pkcs11", "httpx._main")
 
 
 @command()
@@ -83,6 +84,7 @@ def _prepare_imports() -> None:
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path.cwd()]
     unloaded: dict[str, Any] = {name: None for name in _NEVER_USED if name not in sys.modules}
     sys.modules.update(unloaded)
+    gc.set_threshold(200_000)  # imports make many objects and little garbage
 
 
 def _terms(skill: str, program: tuple[str, ...], options: dict[str, Any]) -> "Terms":

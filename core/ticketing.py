@@ -26,7 +26,7 @@ from .tickets import (
 
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
-_MOST = 64
+_MOST, _LONGEST_HOST = 64, 259
 _EVERY_SEND = (Clause(Prefix("http.")),)
 
 
@@ -54,7 +54,9 @@ class Proposal(Struct, frozen=True, forbid_unknown_fields=True):
 def web_address(text: str) -> str:
     if not text.lower().startswith(("http://", "https://")) or not text.isascii() or text.split() != [text]:
         raise BadInput(f'"{excerpt(text)}" is not an http(s) address in ASCII, like https://api.acme.example/reports.')
-    return canonical_target(text)
+    if len(host_of(url := canonical_target(text))) > _LONGEST_HOST:
+        raise BadInput(f'"{excerpt(text)}" has a longer host name than DNS allows.')
+    return url
 
 
 def contract_ticket(skill: str, root: str, task: Task, grant: HostGrant) -> Ticket:

@@ -1,6 +1,7 @@
 """One confined run: verify, freeze the ticket, start the sandbox, serve its gate, and close the account."""
 
 import asyncio
+import gc
 import os
 import signal
 from collections.abc import Callable, Mapping, Sequence
@@ -174,6 +175,7 @@ async def _supervised(sandbox: Sandbox, gate: Gate) -> int:
     for number in _PASSED_ON:
         asyncio.get_running_loop().add_signal_handler(number, pass_on, number)
     serving = asyncio.create_task(gate.serve(sandbox.listener))
+    gc.freeze()  # or collections walk all that was imported, during requests and again at exit
     sandbox.release()
     code = await asyncio.to_thread(sandbox.wait)
     serving.cancel()

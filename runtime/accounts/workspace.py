@@ -17,7 +17,7 @@ _LARGEST_HASHED = 2**28
 class _State(NamedTuple):
     mode: int
     size: int = 0
-    inode: int = 0
+    file: tuple[int, int] | None = None
     changed_at: int = 0
     """The kernel sets it at every write, and no confined command can set it back."""
 
@@ -40,8 +40,9 @@ class Witness:
     def __init__(self, workspace: Path, account: Path) -> None:
         self._workspace, self.saw_everything = workspace, True
         # The host writes these itself: the account, and wherever the command's output was redirected.
-        self._own = {(found.st_dev, found.st_ino) for found in (account.stat(), os.fstat(1), os.fstat(2))}
+        own = {(found.st_dev, found.st_ino) for found in (account.stat(), os.fstat(1), os.fstat(2))}
         self._before = self._look()
+        self._own = {path for path, state in self._before.items() if state.file in own}
 
     def changes(self) -> Iterator[Change]:
         before, after = self._before, self._look()
@@ -49,7 +50,7 @@ class Witness:
             name, old, new = printable(os.path.relpath(path, self._workspace)), before.get(path), after.get(path)
             if new is None:
                 yield Change(name, "removed", stat.filemode(before[path].mode))
-            elif new != old:
+            elif new != old and not (old and path in self._own and (new.file, new.mode) == (old.file, old.mode)):
                 yield Change(name, "changed" if old else "added", stat.filemode(new.mode), new.size, _digest(path, new))
 
     def _look(self) -> dict[str, _State]:
@@ -62,8 +63,9 @@ class Witness:
                 continue
             if stat.S_ISDIR(found.st_mode):
                 states[entry.path] = _State(found.st_mode)
-            elif (found.st_dev, found.st_ino) not in self._own:
-                states[entry.path] = _State(found.st_mode, found.st_size, found.st_ino, found.st_ctime_ns)
+            else:
+                file = (found.st_dev, found.st_ino)
+                states[entry.path] = _State(found.st_mode, found.st_size, file, found.st_ctime_ns)
         return states
 
     def _missed(self) -> None:

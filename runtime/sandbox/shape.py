@@ -46,7 +46,7 @@ def view_of(
             absent.mkdir(mode=0o700, parents=True, exist_ok=True)
     into = project.into_path(locked.into)
     links = {into / name: Path(skill.folder) for skill in locked.skills for name in skill.links}
-    programs = _programs(environment, program)
+    programs = _programs(environment, program, workspace)
     links |= {path: path.resolve() for path in programs if path != path.resolve()}
     return View(
         workspace,
@@ -103,11 +103,13 @@ def located(program: str, environment: Environment) -> str:
     return shutil.which(program) or program
 
 
-def _programs(environment: Environment, program: str) -> list[Path]:
+def _programs(environment: Environment, program: str, workspace: Path) -> list[Path]:
     """Interpreters often live in a home folder. Each is shown as one file, and a Python with its library."""
     python = Path(environment.python)
     found = [Path(sys.executable).resolve(), python.parent / python.readlink()]
-    found += [Path(name) for name in (shutil.which("node"), program) if name and os.path.isabs(name)]
+    named = [Path(name) for name in (shutil.which("node"), program) if name and os.path.isabs(name)]
+    # An earlier command may have left a link in the workspace, and that must not choose what this one sees.
+    found += [path for path in named if not path.is_relative_to(workspace)]
     files = [path for path in found if path.is_file()]
     pythons = [path.resolve() for path in files if path.resolve().name.startswith("python")]
     return [*files, *(path.parents[1] / library for path in pythons for library in ("lib", "lib64"))]
