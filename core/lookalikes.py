@@ -1,14 +1,13 @@
 """Whether one name is easily mistaken for another, and keys by which such pairs find each other in an index."""
 
 from hashlib import blake2b
-from os.path import commonprefix
 from typing import Literal
 
 Slip = Literal["homoglyph", "swap", "separator", "doubled", "edit", "ending", "word", "short"]
 SLIPS: dict[Slip, str] = {
     "homoglyph": "by characters that look the same",
-    "swap": "by two swapped letters",
     "separator": "only in its separators",
+    "swap": "by two swapped letters",
     "doubled": "by a doubled letter",
     "edit": "by one letter",
     "ending": "by a letter at one end",
@@ -36,7 +35,7 @@ def slip(name: str, other: str) -> Slip | None:
     if _skeleton(ours) == _skeleton(theirs):
         return "homoglyph"
     (short, _), (long, written) = sorted([(ours, name), (theirs, other)], key=lambda pair: (len(pair[0]), pair))
-    at = len(commonprefix([short, long]))
+    at = next((at for at, letter in enumerate(short) if letter != long[at]), len(short))
     if short[at : at + 2] == long[at : at + 2][::-1] and short[at + 2 :] == long[at + 2 :]:
         return "swap"
     is_added = short[at:] == long[at + 1 :]

@@ -114,7 +114,13 @@ def _outdate(connection: Connection, concern: Concern) -> set[str]:
 
 
 def _row(concern: Concern, reason: str, actor: str) -> dict[str, object]:
-    return dict(finding=concern.id, concern=encode(concern), reason=reason, actor=actor, created_at=time.time())
+    return {
+        "finding": concern.id,
+        "concern": encode(concern),
+        "reason": reason,
+        "actor": actor,
+        "created_at": time.time(),
+    }
 
 
 def _waiver(row: Row[Any]) -> Waiver:

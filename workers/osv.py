@@ -15,6 +15,7 @@ from ..core.names import member_id
 from ..core.text import excerpt
 
 _ECOSYSTEMS = {"PyPI": "pypi", "npm": "npm"}
+_JSON: Any = Any
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9:._-]{0,99}")
 _WORDS: dict[str, Severity] = {"none": "low", "moderate": "medium", **{word: word for word in SEVERITIES}}
 
@@ -57,7 +58,7 @@ def read_osv(record: Record) -> Iterator[Advisory | str]:
     """A file holds one record, a list of them, or `{"vulns": [...]}`. A bad one gives a sentence instead."""
     name = excerpt(record.name)
     try:
-        document = decode(record.text, object, name)
+        document = decode(record.text, _JSON, name)
     except BadInput as error:
         yield str(error)
         return

@@ -31,7 +31,7 @@ def held(user, ns, pypi):
 
 
 def closure(server, skill, **query):
-    return server.http.get(f"/api/v1/skills/{skill}/closure", params={"wait": 30, **query})
+    return server.http.get(f"/api/v1/skills/{skill}/closure", params={"wait": 10, **query})
 
 
 def test_malicious_record_blocks_unasked_and_its_withdrawal_lifts_that(server, user, held):
@@ -39,7 +39,8 @@ def test_malicious_record_blocks_unasked_and_its_withdrawal_lifts_that(server, u
     user("fetch", admitted.skill, "--into", "skills")
     malicious = record(unique("MAL-2026-"), package, versions=["1.9"])
     load(server, malicious)
-    eventually(lambda: "is rejected right now" in Visitor(server, "admin").get(f"/skills/{admitted.skill}").text, "it")
+    browser = Visitor(server, "admin")
+    eventually(lambda: "is rejected right now" in browser.get(f"/skills/{admitted.skill}").text, "a recheck")
     assert malicious["id"] in user("sync", expect=3).text
     rejected = user("fetch", admitted.skill, "--into", "skills", "--json", expect=3).json
     assert ([r["code"] for r in rejected["refusals"]], rejected["fit"]["versions"]) == (

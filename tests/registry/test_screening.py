@@ -40,7 +40,7 @@ def set_policy(server, text):
 
 
 def status(server, skill, **query):
-    return server.http.get(f"/api/v1/skills/{skill}/closure", params={"wait": 30, **query}).status_code
+    return server.http.get(f"/api/v1/skills/{skill}/closure", params={"wait": 10, **query}).status_code
 
 
 def waive(server, decision, lasts="1h"):
@@ -189,7 +189,7 @@ def test_members_of_a_cycle_each_count_the_other_once(server, user, ns):
     pairs = (("one", "two"), ("two", "one"))
     user("publish", *(user.skill(f"{ns}/{a}", toml=f'[dependencies.skills]\n"{ns}/{b}" = "^1"') for a, b in pairs))
     for name, _ in pairs:
-        root = admin_of(server).ok("GET", f"/skills/{ns}/{name}/closure?wait=30")["root"]
+        root = admin_of(server).ok("GET", f"/skills/{ns}/{name}/closure?wait=10")["root"]
         assert admin_of(server).ok("GET", f"/roots/{root}/trust-score")["score"] == pytest.approx(0.64, abs=1e-4)
 
 
