@@ -1,7 +1,8 @@
 """Gives each skill of a closure a folder. Agents read one flat folder of skills, so names can collide."""
 
+import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
 from ..core.closure import Member
@@ -15,16 +16,17 @@ from .verification import Verified
 class Layout:
     """The names in one install folder. Skills that the lock already places there keep their places."""
 
-    def __init__(self, lock: Lock, into: str, replaced: Sequence[str]) -> None:
+    def __init__(self, lock: Lock, into: str, replaced: Sequence[str], ranges: Mapping[str, str] | None = None) -> None:
+        """`ranges` are those that the replaced skills are being fetched with."""
         here = [root for root in lock.roots if root.into == into]
         self._into = into
         self._earlier = {member.id: member.folder for root in here for member in root.skills}
         self._placed: dict[str, tuple[LockedMember, str]] = {}
         self._owners: dict[str, str] = {}
-        self._replaced = list(replaced)
-        for root in here:
-            if root.skill not in replaced:
-                self._take(root)
+        self._replaced, self._ranges = list(replaced), ranges or {}
+        self._kept = [root for root in here if root.skill not in replaced]
+        for root in self._kept:
+            self._take(root)
 
     def place(self, verified: Verified, wanted: str, trust: str) -> LockedRoot:
         closure = verified.resolved.closure
@@ -71,13 +73,19 @@ class Layout:
         for member in root.skills:
             placed, holder = self._placed.setdefault(member.id, (member, root.skill))
             if placed.installed != member.installed:
-                raise Conflict(self._disagreement(member, root.skill, placed, holder))
+                raise Conflict(self._disagreement(member, root, placed, holder))
             self._owners |= dict.fromkeys((name.casefold() for name in (member.folder, *member.links)), member.id)
 
-    def _disagreement(self, new: LockedMember, wanting: str, old: LockedMember, holding: str) -> str:
+    def _disagreement(self, new: LockedMember, wanting: LockedRoot, old: LockedMember, holding: str) -> str:
         other = f"at {old.version}" if old.version != new.version else "with other features"
-        clash = f"{wanting} needs {label(new.id)} {new.version}, and {holding} has it {other} in {self._into}"
+        clash = f"{wanting.skill} needs {label(new.id)} {new.version}, and {holding} has it {other} in {self._into}"
         if holding in self._replaced:
-            return f"{clash}; their ranges do not agree, so install them into different folders."
-        together = " ".join(dict.fromkeys([*self._replaced, holding]))
-        return f"{clash}; update them together: skillbound fetch {together} --into {self._into}"
+            return f"{clash}; each resolves by itself, so install them into different folders."
+        installed = {member.id: member.installed for member in wanting.skills}
+        ranges = {skill: self._ranges.get(skill, "*") for skill in self._replaced} | {
+            root.skill: root.range
+            for root in self._kept
+            if root is wanting or any(installed.get(m.id, m.installed) != m.installed for m in root.skills)
+        }
+        specs = (skill if wanted == "*" else f"{skill}@{wanted}" for skill, wanted in ranges.items())
+        return f"{clash}; update them together: {shlex.join(['skillbound', 'fetch', *specs, '--into', self._into])}"

@@ -71,14 +71,12 @@ class Placing(Struct, frozen=True):
 
     def add(self, offers: Sequence[Offer], into: Path, *, accept_signer: bool) -> list[Fetched]:
         """Installs every closure and updates the lock, or changes nothing."""
-        names, fingerprint = (
-            [offer.verified.resolved.closure.skill.name for offer in offers],
-            self.source.chain.fingerprint,
-        )
+        ranges = {offer.verified.resolved.closure.skill.name: offer.range for offer in offers}
+        fingerprint = self.source.chain.fingerprint
         with self.project.exclusively():
             lock = self.project.lock()
-            check_trust([root for root in lock.roots if root.skill in names], fingerprint, self.source.name)
-            layout = Layout(lock, self.project.into_name(into), names)
+            check_trust([root for root in lock.roots if root.skill in ranges], fingerprint, self.source.name)
+            layout = Layout(lock, self.project.into_name(into), list(ranges), ranges)
             placed = [layout.place(offer.verified, offer.range, fingerprint) for offer in offers]
             if not accept_signer:
                 _check_signers(lock, placed)

@@ -98,9 +98,7 @@ def check_answers(verified: Verified, query: Query, *, pinned: bool) -> None:
     """6. The closure is for the skill and range that were asked for. A pinned root has its own target and features."""
     closure = verified.resolved.closure
     skill = closure.skill
-    if skill.name != query.skill or not (
-        semver_satisfies(skill.version, query.range) or (pinned and query.range == "*")
-    ):
+    if skill.name != query.skill or not (query.range == "*" or semver_satisfies(skill.version, query.range)):
         raise VerificationFailed(f"{query.skill} {query.range} was asked for, and {ref_label(skill.ref)} was served.")
     if not pinned:
         if closure.target != query.target:

@@ -1,6 +1,7 @@
 """Resolves a query and decides it. Nothing is recorded here."""
 
 from contextlib import suppress
+from enum import IntEnum
 from functools import partial
 
 from msgspec import Struct
@@ -23,6 +24,14 @@ from .services import Run
 from .threat_screen import Screened
 
 _EARLIER_ROOTS_TRIED = 20
+
+
+class _Likeness(IntEnum):
+    """How well an earlier root would serve a query."""
+
+    OTHER_CONTEXT = 0
+    YANKED = 1
+    ANSWERS = 2
 
 
 class Evaluated(Struct, frozen=True):
@@ -51,7 +60,7 @@ class Evaluation:
     def advised(self, among: str) -> Evaluated:
         """Adds what to do about a rejection, and the change since the last root admitted in the range `among`."""
         newest = self.plain()
-        earlier, known_good = self._last_admitted(among)
+        earlier, known_good = self._last_admitted(among, as_offer=newest.decision.outcome != "admitted")
         if newest.decision.outcome == "admitted":
             return self._compared(newest, earlier, known_good)
         fitting = self._fitting(known_good)
@@ -70,13 +79,37 @@ class Evaluation:
         with self._storage.database.read() as connection:
             return screening.screen(connection, dossier, self._run.job.actor)
 
-    def _last_admitted(self, among: str) -> tuple[str | None, Dossier | None]:
-        """The last root that still stands. One for another target is no offer, but its dossier still guides a fit."""
+    def _last_admitted(self, among: str, *, as_offer: bool) -> tuple[str | None, Dossier | None]:
+        """The last root that still stands and answers the query. Where there is none, another still guides a fit.
+
+        One that holds a yanked version is never offered, and is compared with only for want of another.
+        """
         with self._storage.database.read() as connection:
-            for stored in roots.history(connection, replace(self._query, range=among))[:_EARLIER_ROOTS_TRIED]:
-                if not screening.refusals(connection, dossier := self._storage.dossier(stored.dossier)):
-                    return stored.root if dossier.closure.target == self._query.target else None, dossier
-        return None, None
+            history = roots.history(connection, replace(self._query, range=among))[:_EARLIER_ROOTS_TRIED]
+        best: tuple[_Likeness, str, Dossier] | None = None
+        for stored in history:
+            likeness = self._likeness(dossier := self._storage.dossier(stored.dossier))
+            if (best is None or likeness > best[0]) and self._stands(dossier):
+                best = likeness, stored.root, dossier
+                if likeness is _Likeness.ANSWERS:
+                    break
+        if best is None:
+            return None, None
+        return best[1] if best[0] >= (_Likeness.ANSWERS if as_offer else _Likeness.YANKED) else None, best[2]
+
+    def _likeness(self, dossier: Dossier) -> _Likeness:
+        closure, query = dossier.closure, self._query
+        features = dossier.resolved.declarations[closure.top].enabled(query.features, defaults=query.default_features)
+        if closure.target != query.target or set(closure.skill.features) != set(features):
+            return _Likeness.OTHER_CONTEXT
+        skills = closure.of_kind("skill")
+        listings = self._catalogue.listings([skill.name for skill in skills])
+        is_yanked = any(skill.version in listings[skill.name].withdrawn for skill in skills)
+        return _Likeness.YANKED if is_yanked else _Likeness.ANSWERS
+
+    def _stands(self, dossier: Dossier) -> bool:
+        with self._storage.database.read() as connection:
+            return not screening.refusals(connection, dossier)
 
     def _fitting(self, known_good: Dossier | None) -> Dossier | None:
         self._run.progress(f"looking for versions of {self._query.skill} that fit")

@@ -8,6 +8,7 @@ from ..core.decision import Decision
 from ..core.errors import BadInput, Indeterminate
 from ..core.names import namespace_of
 from ..core.protocol import Problem, Query, Verdict
+from ..core.versions import semver_key, semver_satisfies
 from ..store import decisions, jobs, resolutions
 from ..store.decisions import Trigger
 from ..store.resolutions import Answer
@@ -22,8 +23,9 @@ def answer_query(run: Run) -> None:
     query = decode(run.job.payload, Query)
     catalogue = StoredCatalogue(run.services, namespace_of(query.skill))
     try:
-        evaluation = Evaluation(run, query, catalogue)
-        evaluated = evaluation.advised(among=query.range)
+        wanted = _range_of(query, catalogue)
+        evaluation = Evaluation(run, replace(query, range=wanted), catalogue)
+        evaluated = evaluation.advised(among=wanted)
         recording = Recording(run, evaluated)
     except Indeterminate as error:
         give_up(run, str(error))
@@ -46,6 +48,16 @@ def give_up(run: Run, why: str) -> None:
         repeated = _repeated(connection, query, decision)
         recorded = repeated or decisions.add(connection, decision, None, _trigger(run), run.job)
         _keep(run, connection, query, recorded, None, from_upstream=True)
+
+
+def _range_of(query: Query, catalogue: StoredCatalogue) -> str:
+    """`*` matches no pre-release. As with npm's `latest`, a skill that has nothing else is still had by its name."""
+    if query.range != "*":
+        return query.range
+    versions = [declaration.version for declaration in catalogue.listings([query.skill])[query.skill].versions]
+    if not versions or any(semver_satisfies(version, "*") for version in versions):
+        return "*"
+    return f">={max(versions, key=semver_key).partition('-')[0]}-0"
 
 
 def _trigger(run: Run) -> Trigger:

@@ -1,0 +1,57 @@
+"""What a refusal offers must be what was asked for, and must work when it is pasted."""
+
+import json
+import shlex
+
+SHELL = {"toml": 'grants.self = ["shell.exec:sh"]', "files": {"run.py": "import os\nos.system('sh')\n"}}
+
+
+def on(skill, wanted="*"):
+    return f'dependencies.skills."{skill}" = "{wanted}"\n'
+
+
+def locked(user):
+    roots = json.loads((user.project / "skillbound.lock").read_text())["roots"]
+    return {root["skill"].partition("/")[2]: (root["range"], root["version"]) for root in roots}
+
+
+def test_updating_together_names_every_holder_and_keeps_each_range(user, ns):
+    user.publish(f"{ns}/shared")
+    for name in "abc":
+        user.publish(f"{ns}/{name}", toml=on(f"{ns}/shared"))
+    user("fetch", f"{ns}/a", f"{ns}/b@>=1 <2", f"{ns}/c", "--into", "my skills")
+    user.publish(f"{ns}/shared", "1.1.0")
+    for name in "ab":
+        user.publish(f"{ns}/{name}", "2.0.0")
+    advice = user("fetch", f"{ns}/a@^1", expect=1).stderr.partition("together: skillbound ")[2]
+    user(*shlex.split(advice))
+    assert locked(user) == {"a": ("^1", "1.0.0"), "b": (">=1 <2", "1.0.0"), "c": ("*", "1.0.0")}
+    assert "1.1.0" in (user.project / "my skills/shared/skillbound.toml").read_text()
+
+
+def test_rejection_does_not_offer_a_root_that_was_yanked(user, ns):
+    user.publish(f"{ns}/b")
+    good = user.publish(f"{ns}/a", toml=on(f"{ns}/b"))
+    user.publish(f"{ns}/a", "9.0.0", toml=on(f"{ns}/b"))
+    user("yank", f"{ns}/a@9.0.0", "--reason", "A mistake")
+    user.publish(f"{ns}/b", "1.1.0", **SHELL)
+    assert user("fetch", f"{ns}/a", "--into", "s", "--json", expect=3).json["last_admitted"] == good.root
+
+
+def test_rejection_offers_a_root_with_the_features_that_were_asked_for(user, ns):
+    user.publish(f"{ns}/b")
+    plain = user.publish(f"{ns}/a", toml=on(f"{ns}/b") + "[features.extra]")
+    extra = user("fetch", f"{ns}/a", "--feature", "extra", "--into", "s", "--json").json
+    user.publish(f"{ns}/b", "1.1.0", **SHELL)
+    for options, root in (([], plain.root), (["--feature", "extra"], extra["root"])):
+        assert user("fetch", f"{ns}/a", *options, "--json", expect=3).json["last_admitted"] == root
+
+
+def test_name_alone_takes_a_pre_release_only_while_there_is_no_release(user, ns):
+    for version in ("1.0.3-beta.1", "1.0.3-beta.2"):
+        user.publish(f"{ns}/a", version)
+    user("fetch", f"{ns}/a", "--into", "s")
+    assert locked(user) == {"a": ("*", "1.0.3-beta.2")}
+    user.publish(f"{ns}/a", "1.0.2")
+    user("fetch", f"{ns}/a")
+    assert locked(user) == {"a": ("*", "1.0.2")}
