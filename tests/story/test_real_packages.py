@@ -35,4 +35,5 @@ def test_imported_skill_runs_on_its_attested_packages(tmp_path):
     user("env", "acme/office", "--", "node", "skills/office/scripts/letter.mjs")
     assert (user.project / "blank.pdf").read_bytes().startswith(b"%PDF")
     assert b"Dear reader" in zipfile.ZipFile(user.project / "letter.docx").read("word/document.xml")
-    assert "No module named" in user("env", "acme/office", "--", "python", "-c", "import httpx", expect=1).stderr
+    listing = "import importlib.metadata as m; print(*sorted(d.name for d in m.distributions()))"
+    assert user("env", "acme/office", "--", "python", "-c", listing).stdout.split() == ["pypdf"]
