@@ -1,6 +1,7 @@
 """A decision or a diff, as people read it."""
 
 import json
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -103,14 +104,15 @@ def path_lines(path: Sequence[str], ranges: Sequence[str], note: str = "") -> It
         yield f"    {step}{note if depth == len(path) - 1 else ''}"
 
 
-def consumer_advice(decision: Decision, arguments: str) -> Iterator[str]:
-    """`arguments` repeats where the fetch was to install."""
+def consumer_advice(decision: Decision, arguments: str, wanted: str = "*", resolving: str = "") -> Iterator[str]:
+    """`arguments` repeats the options that hold for any closure, and `resolving` those that choose one."""
+    fetch = "skillbound fetch " + shlex.quote(decision.skill if wanted == "*" else f"{decision.skill}@{wanted}")
     if decision.last_admitted:
         root = short(decision.last_admitted)
-        yield f"  To install the last admitted closure:  skillbound fetch {decision.skill} --root {root}{arguments}"
+        yield f"  To install the last admitted closure:  {fetch} --root {root}{arguments}"
     if fit := decision.fit:
         versions = ", ".join(f"{label(member)} {version}" for member, version in fit.versions.items())
-        yield f"  To install the newest that fits:       skillbound fetch {decision.skill} --fit{arguments}"
+        yield f"  To install the newest that fits:       {fetch} --fit{resolving}{arguments}"
         yield f"      which takes {versions}"
 
 
