@@ -49,8 +49,9 @@ class Database:
         return self.engine.connect()
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        with self._turn, self._transaction(self._begin_write) as connection:
+    def write(self, *, durable: bool = True) -> Iterator[Connection]:
+        """Without `durable`, a power cut before the next durable write can undo the whole transaction."""
+        with self._turn, self._transaction(self._begin_write, durable=durable) as connection:
             yield connection
 
     @contextmanager
@@ -89,10 +90,15 @@ class Database:
         self.engine.dispose()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def _transaction(self, begin: str, *, durable: bool = True) -> Iterator[Connection]:
         with self.engine.connect() as connection:
+            if self.is_sqlite and connection.info.get("durable", True) != durable:
+                connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+                connection.info["durable"] = durable
             try:
                 connection.exec_driver_sql(begin)
+                if not (durable or self.is_sqlite):
+                    connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
                 yield connection
                 if not self.is_sqlite and self._has_failed(connection):
                     raise InvalidRequestError("A statement failed in this transaction, so none of it was kept.")

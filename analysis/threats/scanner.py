@@ -8,11 +8,12 @@ from string import ascii_letters, ascii_lowercase, digits
 from ...core.errors import Indeterminate
 from ...core.facts import SEVERITIES, Finding, Severity
 from ...core.text import excerpt
-from ...core.tree import Files
+from ...core.tree import DECLARATION_FILE, Files
 from ..source.frontmatter import Frontmatter
 from .blocks import Block, Hit, Statement, sentences, statements
 from .catalogue import RULES
 from .coincidence import candidates, coincidences
+from .declaration import declaration_documents
 from .disguises import decoded_blobs
 from .documents import Document, document_of, read_document
 from .flow import BULK, Flow, Shared
@@ -49,7 +50,9 @@ def find_threats(files: Files, frontmatter: Frontmatter | None = None) -> tuple[
         documents = [
             read_document(path, file.data, frontmatter.fields if frontmatter and path == frontmatter.path else None)
             for path, file in sorted(files.items())
+            if path != DECLARATION_FILE
         ]
+        documents += declaration_documents(files) if DECLARATION_FILE in files else ()
         graded = list(_Scan(documents).everything())
         if frontmatter:
             graded += [(frontmatter.path, (hit, RULES[hit.rule].severity)) for hit in _misspelt_name(frontmatter)]

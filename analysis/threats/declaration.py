@@ -1,0 +1,45 @@
+"""Reads `skillbound.toml`, whose drafts name every capability and quote the code that needs it.
+
+Read as one script, those lines would join sources and sinks that never meet in the skill.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+from ...core.capabilities import Capability
+from ...core.errors import BadInput
+from ...core.text import decode_text
+from ...core.tree import DECLARATION_FILE, Files
+from .blocks import Block, markdown_blocks
+from .documents import Document, document_of, read_document
+
+
+def declaration_documents(files: Files) -> Iterator[Document]:
+    """The file without its grants and quotations, and then, each alone, the quotations that are not of the skill."""
+
+    @cache
+    def words_of(path: str) -> list[str]:
+        lines = decode_text(files[path].data, path, lenient=True).split("\n")
+        return [" ".join(line.split()) for line in lines]
+
+    whole, rest = read_document(DECLARATION_FILE, files[DECLARATION_FILE].data), []
+    for number, line in enumerate(whole.text.split("\n"), 1):
+        value, _, comment = line.partition(" # ")
+        place, _, quoted = comment.partition(" ")
+        path, _, at = place.rpartition(":")
+        if not (path and at.isascii() and at.isdigit() and len(at) < 9):
+            rest.append("" if _is_grant(line) else line)
+            continue
+        rest.append("" if _is_grant(value) else value)
+        own = words_of(path)[int(at) - 1 : int(at)] if path in files and path != DECLARATION_FILE else []
+        if not any(quoted.removesuffix("…") in text for text in own):
+            yield document_of(DECLARATION_FILE, comment, [b._replace(line=number) for b in markdown_blocks(comment)])
+    text = "\n".join(rest)
+    yield document_of(DECLARATION_FILE, text, [Block(text, 1, "script")])._replace(hits=whole.hits)
+
+
+def _is_grant(line: str) -> bool:
+    with suppress(BadInput):
+        return " " not in Capability(line.strip().removesuffix(",").strip('"'))
+    return False
