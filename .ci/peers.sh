@@ -3,6 +3,11 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# `skills` needs Node 22. The tests put this one first on the peers' PATH, and on nobody else's.
+if [ "$(node -p 'parseInt(process.versions.node)')" -lt 22 ] && [ ! -x .tools/node/bin/node ]; then
+  micromamba create --quiet --yes --prefix "$PWD/.tools/node" --channel conda-forge nodejs=22
+fi
+
 npm install --prefix .tools/peers --no-package-lock --no-audit --no-fund --no-update-notifier --loglevel error \
     skills@1.7.4 clawhub@0.23.3 @anthropic-ai/claude-code@2.1.358
 

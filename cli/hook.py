@@ -1,5 +1,6 @@
 """`hook`: the check before an agent uses a skill, and the one before a commit. The first must start fast."""
 
+import gc
 import os
 import shlex
 import sys
@@ -84,6 +85,7 @@ def uninstall(output: Output, scope: str) -> None:
 @click.option("--project", type=click.Path(path_type=Path), metavar="DIR", help="Also look in this folder's lock.")
 def check(output: Output, max_age: int, only_locked: bool, project: Path | None) -> int:
     """What the agent runs, with its event on stdin. Exits 0, or else 2 with the reason on stderr."""
+    gc.freeze()  # spares the collector a walk over every imported module at exit
     watchdog = threading.Timer(claude_code.TIMEOUT - 10, _give_up)
     watchdog.daemon = True
     watchdog.start()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...analysis.discovery.imports import load_need
+from ...analysis.discovery.imports import load_need, named_provider
 from ...analysis.skill import analyse_skill
 from ...core.closure import Closure, Member, Resolved
 from ...core.decision import Decision, decide
@@ -39,7 +39,13 @@ def decide_alone(files: Files, declaration: Declaration, target: Target, limits:
 
 
 def _needs(facts: SkillFacts, declaration: Declaration) -> list[Need]:
-    """Only a registry knows what dependencies bring, so an import is judged only where none could provide it."""
-    declared = {"pypi": bool(declaration.pypi), "npm": bool(declaration.npm)}
-    outside = [each for each in facts.imports if not declared[each.ecosystem] and not declaration.skills]
+    """An import that no declared package provides is `code.load`.
+
+    Only its wheel says what a PyPI package provides, so one that matches no import by name may provide any.
+    """
+    pypi = {package.id for package in declaration.pypi}
+    declared = pypi | {f"npm:{package.alias or package.name}" for package in declaration.npm}
+    providers = {each: named_provider(each, declared) for each in facts.imports}
+    unsure = not pypi.issubset(providers.values())
+    outside = [each for each, named in providers.items() if not named and not (unsure and each.ecosystem == "pypi")]
     return [*facts.needs, *map(load_need, outside)]

@@ -69,6 +69,12 @@ def tarball(namespace: str, name: str, root: str) -> Response:
     return Response(package, content_type="application/gzip")
 
 
+@blueprint.errorhandler(Rejected)
+def _as_npm_error(error: Rejected) -> Response:
+    """npm shows a refusal's `error`, on one line."""
+    return Response(pretty({"error": " ".join(str(error).split())}), 403, content_type="application/json")
+
+
 def _is_mended(actor: Actor, skill: str) -> bool:
     """Whether a newer closure has taken the place of one that fell. Asking has a worker look for one."""
     with suppress(Rejected, Indeterminate, Unresolvable, NotFound):

@@ -120,7 +120,7 @@ def test_pre_commit_fails_when_a_skill_outgrows_its_declaration(tmp_path):
     refused = user("hook", "pre-commit", fitting / "run.py", grown / "run.py", expect=3).stdout
     assert "run.py:2" in refused
     assert "a/fits" not in refused
-    importing = user.skill("a/imports", files={"x.py": "import requests\n"})
+    importing = user.skill("a/imports", "1.0.0", 'dependencies.pypi = ["pypdf"]', {"x.py": "import pypdf, requests\n"})
     assert "code.load:requests" in user("hook", "pre-commit", importing, expect=3).stdout
 
 

@@ -47,7 +47,8 @@ class Peer:
         self.home, self.project = folder / "home", project or folder / "project"
         for path in (self.home, self.project):
             path.mkdir(parents=True, exist_ok=True)
-        self.environment = {"PATH": os.environ["PATH"], "HOME": self.home, **QUIET, **environment}
+        path = f"{TOOLS / 'node/bin'}{os.pathsep}{os.environ['PATH']}"
+        self.environment = {"PATH": path, "HOME": self.home, **QUIET, **environment}
 
     def __call__(self, *arguments, ok=True):
         """`ok` is whether it must exit 0; None takes any code."""
@@ -97,13 +98,13 @@ def _serving(handler, context=None):
 
 
 @contextmanager
-def tls_proxy(url, folder):
-    """Yields an HTTPS address that leads to `url`, and the file of the certificate to trust."""
+def tls_proxy(server, folder):
+    """Yields an HTTPS address that leads to `server`, which may start later, and the certificate to trust."""
 
     class Forward(_Quiet):
         def do_GET(self):
-            headers = dict(self.headers) | {"X-Forwarded-Proto": "https"}
-            response = httpx.get(url + self.path, headers=headers, trust_env=False, verify=False, timeout=60)
+            url, headers = f"http://127.0.0.1:{server.port}{self.path}", dict(self.headers)
+            response = httpx.get(url, headers=headers, trust_env=False, verify=False, timeout=60)
             self.reply(response.status_code, response.headers["Content-Type"], response.content)
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
