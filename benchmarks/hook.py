@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-RUNS = 40
+RUNS = 30
 
 
 def hook_command() -> str:
