@@ -131,4 +131,6 @@ def fit_of(rejected: Closure, fitting: Closure) -> Fit:
 def _message(subject: str, excess: Sequence[Excess], refusals: Sequence[Refusal]) -> str:
     if excess:
         return f"{subject} reaches more than its publisher signed"
+    if refusals and refusals[0].message.startswith(f"{subject} has "):
+        return refusals[0].message
     return f"{subject} is refused: {refusals[0].message}" if refusals else f"{subject} is within its signed declaration"

@@ -43,7 +43,7 @@ class Named(Struct, frozen=True):
 
 def settled(connection: Connection, wanted: Collection[tuple[str, str]]) -> dict[tuple[str, str], str]:
     """By name and namespace, what each of these that was admitted before resembled."""
-    found = {}
+    found: dict[tuple[str, str], str] = {}
     for batch in batches(sorted(wanted)):
         listed, spaces = {name for name, _ in batch}, {namespace for _, namespace in batch}
         rows = connection.execute(select(names).where(names.c.name.in_(listed), names.c.namespace.in_(spaces)))

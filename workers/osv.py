@@ -113,7 +113,7 @@ def _rating(scores: list[_Score], stated: object) -> Rating | None:
     """The highest CVSS base score, or else the database's own word."""
     if rated := list(filter(None, map(_cvss, scores))):
         return max(rated, key=lambda rating: rating.score or 0)
-    return Rating(word) if (word := _WORDS.get(str(stated).lower())) else None
+    return Rating(word) if (word := _WORDS.get(str(stated or "").lower())) else None
 
 
 def _cvss(score: _Score) -> Rating | None:

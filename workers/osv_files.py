@@ -58,7 +58,7 @@ def _entries(path: Path, name: str) -> Iterator[Entry]:
         for folder, folders, files in os.walk(path, onerror=_raise):
             folders[:] = sorted(each for each in folders if not each.startswith("."))
             found = (Path(folder, file) for file in sorted(files) if _is_osv(file))
-            yield from ((str(file.relative_to(path)), partial(file.open, "rb")) for file in found if file.is_file())
+            yield from ((str(file.relative_to(path)), partial(_open, file)) for file in found if file.is_file())
         return
     with path.open("rb") as stream:
         start = stream.read(1024)
@@ -66,7 +66,7 @@ def _entries(path: Path, name: str) -> Iterator[Entry]:
         with zipfile.ZipFile(path) as zipped:
             yield from ((i.filename, partial(zipped.open, i)) for i in zipped.infolist() if _is_osv(i.filename))
     elif start.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"["):
-        yield name, partial(path.open, "rb")
+        yield name, partial(_open, path)
     elif tarfile.is_tarfile(path):
         with tarfile.open(path) as tar:
             yield from ((i.name, partial(tar.extractfile, i)) for i in tar if i.isfile() and _is_osv(i.name))
@@ -85,6 +85,10 @@ def _record(name: str, opener: Callable[[], IO[bytes] | None]) -> Record | str:
         return Record(name, data.decode("utf-8-sig"))
     except _DAMAGE as error:
         return f"{name} cannot be read: {_cause(error)}."
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _is_osv(name: str) -> bool:
