@@ -55,7 +55,9 @@ def main() -> None:
             installed = Installed(Path(scratch, "user"), server, ["net.egress:127.0.0.1", "fs.write"])
         print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n")
         _start_up(installed, options.starts)
-        print("\n| Request | Direct, ms | Through the gate, ms | Added, ms | Gate p99, ms |\n|---|---|---|---|---|")
+        print(
+            "\n| Request | Direct, ms | Through the gate, ms | Added, ms | Added, fastest, ms |\n|---|---|---|---|---|"
+        )
         for scheme in ("http", "https"):
             for reuses in (True, False):
                 _latency(installed, Path(scratch), scheme, reuses, options.requests)
@@ -98,8 +100,8 @@ def _latency(installed: Installed, scratch: Path, scheme: str, reuses: bool, cou
             gated += json.loads(_run(installed, *ticket, "--", "python", *client))
     plain, through = (1000 * statistics.median(times) for times in (direct, gated))
     name = f"{scheme.upper()}, {'kept' if reuses else 'new'} connection"
-    p99 = 1000 * statistics.quantiles(gated, n=100)[98]
-    print(f"| {name} | {plain:.2f} | {through:.2f} | {through - plain:.2f} | {p99:.1f} |", flush=True)
+    least = 1000 * (min(gated) - min(direct))  # what is left of a measurement on a busy machine
+    print(f"| {name} | {plain:.2f} | {through:.2f} | {through - plain:.2f} | {least:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

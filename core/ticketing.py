@@ -1,5 +1,7 @@
 """Makes a ticket from a host's grant, a delivery contract and perhaps a model's proposal, and probes it."""
 
+from functools import lru_cache
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -51,6 +53,7 @@ class Proposal(Struct, frozen=True, forbid_unknown_fields=True):
     risks: tuple[ProposedRisk, ...] = ()
 
 
+@lru_cache(maxsize=256)
 def web_address(text: str) -> str:
     if not text.lower().startswith(("http://", "https://")) or not text.isascii() or text.split() != [text]:
         raise BadInput(f'"{excerpt(text)}" is not an http(s) address in ASCII, like https://api.acme.example/reports.')

@@ -1,7 +1,7 @@
 """A ticket, and the one function that decides a send under it. The gate, the probe and the audit all call it."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -45,7 +45,7 @@ class Send(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
     @property
     def effect(self) -> Effect:
-        return Effect(f"http.{self.method.lower()}", target=self.url)
+        return _effect(self.method, self.url)
 
 
 class Grounds(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -198,6 +198,7 @@ def decide(ticket: Ticket, send: Send, used: Used) -> Outcome:
     return Outcome("ALLOW")
 
 
+@lru_cache(maxsize=256)
 def host_of(url: str) -> str:
     """`NAME:PORT` of a canonical URL."""
     parts = urlsplit(url)
@@ -223,6 +224,11 @@ def reason(outcome: Outcome, send: Send) -> str:
         "sum": "the delivery has used all its sends",
         "valid": "its body fails the validator",
     }.get(rule, "")
+
+
+@lru_cache(maxsize=256)
+def _effect(method: str, url: str) -> Effect:
+    return Effect(f"http.{method.lower()}", target=url)
 
 
 def _reaches(send: Send, hosts: Sequence[Capability]) -> bool:

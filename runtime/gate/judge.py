@@ -65,7 +65,7 @@ class Judge:
             return self._conclude(send)
         if self._ticket.is_for_model(send):
             return self._conclude(send, request, tuple(await addresses_of(send.host)))
-        if self._contracts and (broken := self._contracts.broken_by(_effect(request))):
+        if self._contracts and self._contracts.by_ref and (broken := self._contracts.broken_by(_effect(request))):
             return self._conclude(replace(send, barred=f"the effect contract of {ref_label(broken)} does not allow it"))
         found = await addresses_of(send.host)
         permitted = tuple(address for address in found if self._guard.permits(send.host, address))

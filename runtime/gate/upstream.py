@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -57,16 +57,21 @@ class Upstream:
         wire = await self._connected(passage, request.url.startswith("https:"))
         self.result = "unanswered"
         await wire.send(head, h11.Data(request.body), h11.EndOfMessage())
-        while not isinstance(event := await wire.receive(), h11.EndOfMessage):
+        while client.http.our_state in (h11.SEND_RESPONSE, h11.SEND_BODY):
+            await client.send(*self._relayed(await wire.receive_all()))
+
+    def _relayed(self, events: list[object]) -> Iterator[h11.Event]:
+        for event in events:
             if isinstance(event, h11.Response):
                 self.result, self.status = "answered", event.status_code
                 headers = [pair for pair in event.headers.raw_items() if pair[0].lower() not in _NOT_RELAYED]
-                await client.send(h11.Response(status_code=event.status_code, headers=headers, reason=event.reason))
+                yield h11.Response(status_code=event.status_code, headers=headers, reason=event.reason)
             elif isinstance(event, h11.Data):
-                await client.send(h11.Data(event.data))
+                yield event
+            elif isinstance(event, h11.EndOfMessage):
+                yield h11.EndOfMessage()
             elif not isinstance(event, h11.InformationalResponse):
                 raise ConnectionResetError("the connection closed")
-        await client.send(h11.EndOfMessage())
 
     def close(self) -> None:
         if self._wire:

@@ -18,6 +18,15 @@ class Wire:
             self.http.receive_data(await self._reader.read(_CHUNK))
         return event
 
+    async def receive_all(self) -> list[object]:
+        """The next event, and the rest of its message as far as that has arrived."""
+        events = [await self.receive()]
+        while (
+            isinstance(events[-1], h11.Response | h11.Data) and (event := self.http.next_event()) is not h11.NEED_DATA
+        ):
+            events.append(event)
+        return events
+
     async def send(self, *events: h11.Event) -> None:
         self._writer.write(b"".join(self.http.send(event) or b"" for event in events))
         await self._writer.drain()
