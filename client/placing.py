@@ -11,7 +11,7 @@ from ..attest.chain import Chain
 from ..core.closure import Member
 from ..core.coverage import coverage
 from ..core.decision import Decision, refused, summaries
-from ..core.errors import Rejected, VerificationFailed
+from ..core.errors import BadInput, Rejected, VerificationFailed
 from ..core.facts import Refusal
 from ..core.names import label
 from ..core.tree import File
@@ -76,7 +76,7 @@ class Placing(Struct, frozen=True):
         with self.project.exclusively():
             lock = self.project.lock()
             check_trust([root for root in lock.roots if root.skill in ranges], fingerprint, self.source.name)
-            layout = Layout(lock, self.project.into_name(into), list(ranges), ranges)
+            layout = Layout(lock, self._folder(into), list(ranges), ranges)
             placed = [layout.place(offer.verified, offer.range, fingerprint) for offer in offers]
             if not accept_signer:
                 _check_signers(lock, placed)
@@ -106,6 +106,15 @@ class Placing(Struct, frozen=True):
         return [
             self._fetched(offer, locked, standings[locked.root]) for offer, locked in zip(offers, placed, strict=True)
         ]
+
+    def _folder(self, into: Path) -> str:
+        name = self.project.into_name(into)
+        path = self.project.into_path(name)
+        if any(part.is_file() for part in (path, *path.parents)):
+            raise BadInput(f"Skills cannot be installed into {name}: it is a file, or lies under one.")
+        if path.resolve().is_relative_to(self.project.state.resolve()):
+            raise BadInput(f"Skills cannot be installed into {name}: Skillbound keeps its own files there.")
+        return name
 
     def _note(self, placed: Sequence[LockedRoot], standings: dict[str, Standing]) -> None:
         standings |= {locked.root: self.source.standing(self.project, locked.root) for locked in placed}

@@ -3,6 +3,8 @@
 import json
 import shlex
 
+import pytest
+
 SHELL = {"toml": 'grants.self = ["shell.exec:sh"]', "files": {"run.py": "import os\nos.system('sh')\n"}}
 
 
@@ -55,3 +57,13 @@ def test_name_alone_takes_a_pre_release_only_while_there_is_no_release(user, ns)
     user.publish(f"{ns}/a", "1.0.2")
     user("fetch", f"{ns}/a")
     assert locked(user) == {"a": ("*", "1.0.2")}
+
+
+@pytest.mark.parametrize(
+    ("into", "cause"), [("notes/skills", "it is a file"), (".skillbound/evidence", "its own files")]
+)
+def test_folder_that_cannot_hold_skills_is_refused_with_the_cause(user, ns, into, cause):
+    user.publish(f"{ns}/a")
+    (user.project / "notes").touch()
+    assert cause in user("fetch", f"{ns}/a", "--into", into, expect=1).stderr
+    assert not (user.project / "skillbound.lock").exists()
