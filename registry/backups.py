@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .. import __version__
-from ..attest.keystore import STORE
+from ..attest.keystore import MANIFEST, STORE, read_manifest
 from ..core.codec import decode, pretty
 from ..core.errors import BadInput, VerificationFailed
 from ..store import accounts
@@ -51,6 +51,7 @@ def back_up(settings: Settings, folder: Path, progress: Progress, *, with_keys: 
             _check_same_registry(source, target)
             startup.write_secret(folder / BACKUP_FILE, b"")
             _copy(source, target, progress, with_keys=with_keys)
+            _drop_other_secrets(settings, folder, with_keys=with_keys)
             report = integrity.check(target, progress)
     made = Backup(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", __version__, _digest(folder / _DATABASE))
     startup.write_secret(folder / BACKUP_FILE, pretty(made))
@@ -59,7 +60,7 @@ def back_up(settings: Settings, folder: Path, progress: Progress, *, with_keys: 
 
 
 def restore(folder: Path, settings: Settings, progress: Progress) -> integrity.Report:
-    """The backup is only read. One from an older Skillbound is migrated on the way."""
+    """The backup is only read. One from an older Skillbound is migrated, and keys that were rotated since stay."""
     _check_whole(folder)
     with startup.opened(settings) as target, exclusively(settings.data):
         with tempfile.TemporaryDirectory(dir=settings.data) as scratch:
@@ -67,8 +68,10 @@ def restore(folder: Path, settings: Settings, progress: Progress) -> integrity.R
             kept = replace(_embedded(Path(scratch)), blobs=folder / "blobs", keys=folder / "keys")
             with startup.opened(kept) as source:
                 source.database.migrate()
-                _check_vacant(target, kept.keys)
-                _copy(source, target, progress, with_keys=True)
+                _check_vacant(target)
+                if not (has_newer := _are_newer(settings.keys, kept.keys)):
+                    _check_no_other_keys(settings.keys, kept.keys)
+                _copy(source, target, progress, with_keys=not has_newer)
         _copy_token(folder, settings)
         return integrity.check(target, progress)
 
@@ -84,7 +87,8 @@ def move(data: Path, keys: Path | None, settings: Settings, progress: Progress) 
         raise BadInput(f"The registry in {data} was moved already; to move it again, delete {data / MOVED_FILE}.")
     with startup.opened(origin) as source, exclusively(data), startup.opened(settings) as target:
         source.database.migrate()
-        _check_vacant(target, origin.keys)
+        _check_vacant(target)
+        _check_no_other_keys(settings.keys, origin.keys)
         _copy(source, target, progress, with_keys=True)
         startup.write_secret(data / MOVED_FILE, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}\n".encode())
         return integrity.check(target, progress)
@@ -106,20 +110,43 @@ def _copy(source: Storage, target: Storage, progress: Progress, *, with_keys: bo
             copy_rows(rows, connection)
 
 
+def _drop_other_secrets(source: Settings, folder: Path, *, with_keys: bool) -> None:
+    """An earlier backup may hold a key that has since been retired or taken offline, which a restore would put back."""
+    if not with_keys:
+        (folder / TOKEN_FILE).unlink(missing_ok=True)
+        if (folder / "keys").exists():
+            shutil.rmtree(folder / "keys")
+        return
+    manifest = read_manifest(folder / "keys")
+    wanted = _files(source.keys).keys() | {Path(STORE, key.own_file) for key in manifest.keys.values() if key.own_file}
+    for name in _files(folder / "keys").keys() - wanted:
+        (folder / "keys" / name).unlink()
+
+
 def _check_same_registry(source: Storage, backup: Storage) -> None:
     backup.database.migrate()
     if startup.marker_of(backup) not in (None, startup.marker_of(source)):
         raise BadInput(f"{backup.settings.data} is a backup of another registry; name a new or empty folder.")
 
 
-def _check_vacant(target: Storage, keys: Path) -> None:
+def _check_vacant(target: Storage) -> None:
     target.database.migrate()
     with target.database.read() as connection:
         if accounts.has_users(connection):
             raise BadInput("The database already holds a registry; use an empty one, without `admin migrate`.")
-    there, coming = _files(target.settings.keys), _files(keys)
+
+
+def _are_newer(keys: Path, backed_up: Path) -> bool:
+    if not all((folder / STORE / MANIFEST).is_file() for folder in (keys, backed_up)):
+        return False
+    held, kept = read_manifest(keys).trust, read_manifest(backed_up).trust
+    return held.identity == kept.identity and held.serial > kept.serial
+
+
+def _check_no_other_keys(target: Path, source: Path) -> None:
+    there, coming = _files(target), _files(source)
     if coming and any(coming.get(name) != content for name, content in there.items()):
-        raise BadInput(f"{target.settings.keys} holds other keys; set SKILLBOUND_KEYS to an empty folder.")
+        raise BadInput(f"{target} holds other keys; set SKILLBOUND_KEYS to an empty folder.")
 
 
 def _check_whole(folder: Path) -> None:

@@ -4,7 +4,7 @@ from msgspec.structs import asdict
 from sqlalchemy import Column, Connection, ForeignKey, Table, Text, delete, insert, select
 
 from ..core.ci import CiIdentity, TrustedPublisher
-from . import accounts, audit, members, namespaces, tokens
+from . import accounts, audit, members, namespaces, tokens, users
 from .tables import metadata, required, serial
 
 trusted_publishers = Table(
@@ -28,8 +28,12 @@ def listed(connection: Connection, namespace: str) -> list[TrustedPublisher]:
 
 def add(connection: Connection, namespace: str, identity: CiIdentity, actor: str) -> TrustedPublisher:
     row = {"namespace": namespace, "added_by": actor, **asdict(identity)}
-    number = connection.execute(insert(trusted_publishers).returning(trusted_publishers.c.id), row).scalar_one()
-    publisher = TrustedPublisher(number, namespace, identity, actor)
+    while True:
+        number = connection.execute(insert(trusted_publishers).returning(trusted_publishers.c.id), row).scalar_one()
+        if not users.find(connection, (publisher := TrustedPublisher(number, namespace, identity, actor)).user):
+            break
+        # A restored or moved registry numbers on from its newest row, and so meets the numbers of removed ones.
+        connection.execute(delete(trusted_publishers).filter_by(id=number))
     accounts.add_user(connection, publisher.user)
     namespaces.set_role(connection, namespace, publisher.user, "publisher")
     detail = " ".join(f"{name}={value}" for name, value in asdict(identity).items() if value)
