@@ -19,6 +19,8 @@ from . import decisions
 from .common import EXIT_CODES, Output, command, styled, target_of, target_options, worst
 from .signing_options import signing_of, signing_options
 
+_IN_REVIEW = ["review-pending"]
+
 
 @command()
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
@@ -114,6 +116,10 @@ def _lines(result: Published) -> Iterator[str]:
         yield from decisions.admission(decision)
         yield from decisions.difference(decision.diff, files=False) if decision.diff else ()
         yield from decisions.lints(decision)
+    elif [refusal.code for refusal in decision.refusals] == _IN_REVIEW:
+        yield styled(("in review", "yellow"), f"  {decision.skill} {decision.version} cannot be fetched yet")
+        yield f"  {decision.refusals[0].message}"
+        yield "  The registry keeps these files, so there is no need to publish them again."
     else:
         yield from decisions.rejection(decision)
         yield ""

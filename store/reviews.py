@@ -28,9 +28,10 @@ from ..core.codec import decode, encode
 from ..core.names import namespace_of
 from ..core.paging import Paging
 from ..core.policy_protocol import Review, Reviews
-from . import jobs
+from . import jobs, resolutions
+from .namespaces import readable
 from .releases import StoredRelease
-from .tables import metadata, required, serial
+from .tables import metadata, namespaces, required, serial
 
 reviews = Table(
     "reviews",
@@ -114,6 +115,8 @@ def rule(connection: Connection, review: Review, reviewer: str, note: str, *, ap
     if approve:
         submission = connection.execute(select(reviews.c.submission).where(reviews.c.id == review.id)).scalar_one()
         job, _ = jobs.enqueue(connection, "publish", msgspec.Raw(submission), review.publisher)
+    elif review.state == "approved":  # its publish may be past the check for a ruling, and must start again
+        resolutions.outdate_screened(connection, review.skill)
     ruling = {"state": "approved" if approve else "declined", "reviewer": reviewer, "note": note, "job": job}
     connection.execute(update(reviews).where(reviews.c.id == review.id).values(ruling))
     return replace(review, **ruling)
@@ -124,8 +127,10 @@ def _same_version(release: StoredRelease) -> ColumnElement[bool]:
 
 
 def _visible(viewer: Actor) -> ColumnElement[bool]:
-    """To the namespace's members, and to the publisher, whose namespace may not exist yet."""
-    theirs = true() if viewer.admin else reviews.c.namespace.in_(viewer.roles) | (reviews.c.publisher == viewer.name)
+    """To the namespace's members, and to the publisher if they may read the namespace or it does not exist yet."""
+    is_open = readable(viewer, reviews.c.namespace) | reviews.c.namespace.not_in(select(namespaces.c.name))
+    sent = (reviews.c.publisher == viewer.name) & is_open
+    theirs = true() if viewer.admin else reviews.c.namespace.in_(viewer.roles) | sent
     return theirs & (reviews.c.namespace == viewer.only_namespace) if viewer.only_namespace else theirs
 
 

@@ -11,7 +11,7 @@ from ..core.facts import Refusal
 from ..core.names import namespace_of
 from ..core.policy_review import baseline, needs_review, widenings
 from ..core.text import counted, excerpt
-from ..store import audit, releases, reviews
+from ..store import audit, releases, reviews, revocations
 from ..store.releases import StoredRelease
 from .evaluation import Evaluated
 from .policy_screen import in_force
@@ -69,11 +69,17 @@ def _release(item: Evaluated) -> StoredRelease:
 
 
 def _changes(connection: Connection, release: StoredRelease) -> tuple[str | None, tuple[str, ...]]:
-    """The version that it is compared with, and what is wider. Yanking them all does not make the next a first."""
+    """The version that it is compared with, and what is wider. Yanking them all does not make the next a first.
+
+    What a revoked version granted is no precedent, so with only such versions everything counts as wider.
+    """
     earlier = releases.versions_of(connection, [release.skill])[release.skill].releases
-    live = {other.version: other for other in [other for other in earlier if other.yanked is None] or earlier}
+    by_ref = {f"skill:{other.skill}@{other.version}": other for other in earlier}
+    revoked = {by_ref[ref].version for ref in revocations.among(connection, by_ref)}
+    sound = [other for other in earlier if other.version not in revoked]
+    live = {other.version: other for other in [other for other in sound if other.yanked is None] or sound or earlier}
     compared = baseline(release.version, list(live))
-    before = parse_declaration(live[compared].declaration) if compared else None
+    before = parse_declaration(live[compared].declaration) if compared and sound else None
     return compared, widenings(before, parse_declaration(release.declaration))
 
 

@@ -7,10 +7,15 @@ import time
 import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from skillbound.core.access import Actor
+from skillbound.store import reviews
+from skillbound.workers.catalogue import StateMoved, StoredCatalogue
 from support.browser import Visitor, browser_page, link_for, sign_in
+from support.people import admin_of
 from support.registry import Server, User, eventually, unique
 from support.traffic import ask, sql
 
@@ -192,6 +197,50 @@ def test_only_a_widened_version_waits_and_admitted_ones_stand(server, author, ns
     held = author.publish(f"{ns}/a", "1.2.0", GRANTS_SHELL, RUNS_SHELL, expect="rejected")
     assert "unlike 1.1.0, it grants shell.exec to itself" in held.message
     assert ask(server, f"{ns}/a").json()["version"] == "1.1.0"
+
+
+def test_publisher_is_told_that_a_held_version_is_in_review(author, ns, put):
+    put("review-first-version = true")
+    text = author("publish", author.skill(f"{ns}/a"), expect=3).stdout
+    assert text.startswith(f"in review  {ns}/a 1.0.0 cannot be fetched yet")
+    assert "rejected" not in text
+
+
+def test_grant_of_a_revoked_version_is_no_precedent(user, author, ns, put):
+    author.publish(f"{ns}/a")
+    for name in ("a", "b"):
+        author.publish(f"{ns}/{name}", "1.1.0", GRANTS_SHELL, RUNS_SHELL)
+        user("revoke", f"{ns}/{name}@1.1.0", "--reason", "planted")
+    put("review-widened = true")
+    for name in ("a", "b"):
+        held = author.publish(f"{ns}/{name}", "1.2.0", GRANTS_SHELL, RUNS_SHELL, expect="rejected")
+        assert codes(held) == ["review-pending"]
+
+
+def test_declining_what_was_just_approved_overtakes_its_running_publish(server, author, ns, put):
+    put("review-first-version = true")
+    author.publish(f"{ns}/a", expect="rejected")
+    [listed], storage = waiting(server, ns), server.storage()
+    running = StoredCatalogue(SimpleNamespace(database=storage.database), ns)
+    with storage.database.write() as connection:
+        review = reviews.find(connection, listed["id"], Actor("admin", admin=True))
+        approved = reviews.rule(connection, review, "admin", "", approve=True)
+        running.confirm(connection)
+        reviews.rule(connection, approved, "admin", "on second thoughts", approve=False)
+        with pytest.raises(StateMoved):
+            running.confirm(connection)
+    storage.database.close()
+
+
+def test_publisher_who_left_a_private_namespace_no_longer_sees_their_review(server, user, put):
+    put("review-first-version = true")
+    admin = admin_of(server)
+    leaver = admin.person("publish", {(private := admin.namespace(private=True)): "publisher"})
+    User(user.home.with_name("leaver"), server, leaver.token).publish(f"{private}/a", expect="rejected")
+    [review] = leaver.ok("GET", "/reviews")["items"]
+    admin.ok("DELETE", f"/namespaces/{private}/members/{leaver.name}")
+    assert leaver.ok("GET", "/reviews")["items"] == []
+    assert leaver.get(f"/reviews/{review['id']}/files").status_code == 404
 
 
 def test_ruling_is_tied_to_the_files_and_an_excess_never_reaches_review(server, user, author, ns, put):
