@@ -6,11 +6,13 @@ from collections.abc import Collection
 from msgspec import Struct
 from sqlalchemy import Column, Connection, Double, Table, Text, bindparam, insert, literal, select, union
 
+from ..core.access import Actor
 from ..core.names import split_ref
 from ..core.revocation import SIGNER, Subject
 from . import resolutions
 from .database import batches
-from .tables import metadata, releases, required, root_members
+from .namespaces import readable
+from .tables import metadata, releases, required, root_members, roots
 
 revocations = Table(
     "revocations",
@@ -84,8 +86,8 @@ def skills_of(connection: Connection, subject: Subject) -> list[str]:
     return list(connection.scalars(signed.distinct()))
 
 
-def count_roots(connection: Connection, subject: Subject) -> int:
-    held = select(root_members.c.root, root_members.c.version)
+def count_roots(connection: Connection, subject: Subject, viewer: Actor) -> int:
+    held = select(root_members.c.root, root_members.c.version).join(roots).where(readable(viewer, roots.c.namespace))
     if subject.id.startswith(SIGNER):
         same = (root_members.c.member == _SKILL) & (root_members.c.version == releases.c.version)
         signed = held.join(releases, same).where(releases.c.signer == subject.id.removeprefix(SIGNER))

@@ -30,7 +30,7 @@ def revoke() -> Response:
                 releases.changed(connection, skill)
             audit.record(connection, actor.name, "revoke", str(subject), namespace=namespace, detail=reason)
     with registry().database.read() as connection:
-        roots = revocations.count_roots(connection, subject)
+        roots = revocations.count_roots(connection, subject, actor)
     return answer(Revoked(str(subject), found.reason, timestamp(int(found.created_at)), roots, bool(earlier)))
 
 

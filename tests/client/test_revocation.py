@@ -9,6 +9,7 @@ import pytest
 from skillbound.core.errors import BadInput, Rejected
 from skillbound.core.revocation import parse_subject
 from support.liar import Liar
+from support.people import admin_of
 from support.registry import User, eventually, tree
 
 
@@ -173,3 +174,12 @@ def test_change_of_signer_stops_the_consumer_until_accepted(tmp_path, user, serv
     assert tree(user.project / "skills") == before
     user("fetch", f"{ns}/a", "--accept-signer")
     assert locked(user)[0]["members"][0]["signer"] == new
+
+
+def test_revocation_does_not_count_private_roots_for_an_outsider(user, server, ns):
+    admin = admin_of(server)
+    user.publish(f"{ns}/lib")
+    user.publish(f"{admin.namespace(private=True)}/top", toml=f'dependencies.skills."{ns}/lib" = "^1"')
+    callers = (admin.person("publish", {ns: "publisher"}), admin)
+    answers = [caller.ok("POST", "/revocations", subject=f"{ns}/lib@1.0.0", reason="unsafe") for caller in callers]
+    assert [answer["roots"] for answer in answers] == [1, 2]
