@@ -45,7 +45,7 @@ def list_decisions() -> Response:
         raise BadInput(f"The outcomes are {', '.join(activity.OUTCOMES)}.")
     with registry().database.read() as connection:
         found = activity.recent(connection, actor(), skill=skill and skill_name(skill), outcome=outcome, after=after)
-    return render("decisions.html", found=found, skill=skill, outcome=outcome, outcomes=activity.OUTCOMES)
+    return render("decisions.html", found=found, skill=skill, outcome=outcome, outcomes=activity.OUTCOMES, by=_by)
 
 
 @page("/decisions/<int:number>", audience="reader")
@@ -59,6 +59,7 @@ def show_decision(number: int) -> Response:
         return render(
             "decision.html",
             recorded=recorded,
+            by=_by(recorded.trigger, decision.skill, recorded.actor),
             decision=decision,
             newest=activity.recent(connection, actor(), skill=decision.skill, size=1).items[0],
             is_published=releases.exists(connection, decision.skill),
@@ -67,6 +68,11 @@ def show_decision(number: int) -> Response:
             panels=panels("decision", connection, recorded),
             **(_closure(connection, decision, dossier) if dossier else {}),
         )
+
+
+def _by(trigger: str, skill: str, name: str) -> str:
+    """Who caused a decision. Who fetches a skill is not for everyone who may read it."""
+    return name if trigger != "fetch" or name == actor().name or browsing.sees_fetchers(actor(), skill) else ""
 
 
 def _closure(connection: Connection, decision: Decision, dossier: Dossier) -> dict[str, object]:

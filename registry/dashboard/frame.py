@@ -16,7 +16,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 Audience = Literal["user", "reader", "anyone"]
 """Someone who is signed in; also a stranger, where the operator lets strangers read; anyone at all."""
 Section = Literal["", "Manage"]
-Place = Literal["overview", "skill", "decision"]
+Place = Literal["overview", "skill", "skill-end", "decision"]
+"""On a skill's page, `skill` is above its instructions and `skill-end` below them."""
 
 blueprint = Blueprint("dashboard", __name__)
 AUDIENCES: dict[str, Audience] = {}

@@ -10,7 +10,7 @@ from . import sessions
 from .frame import panel
 
 
-@panel("skill")
+@panel("skill-end")
 def signers_panel(connection: Connection, release: StoredRelease) -> str:
     namespace = namespace_of(release.skill)
     is_owner = sessions.actor().has_role(namespace, "owner")

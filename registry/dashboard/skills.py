@@ -46,6 +46,7 @@ def show_skill(namespace: str, name: str) -> Response:
             rejections=activity.rejections(connection, actor(), release.skill),
             history=activity.recent(connection, actor(), skill=release.skill, size=5),
             panels=panels("skill", connection, release),
+            later_panels=panels("skill-end", connection, release),
             **_closure(connection, release),
         )
 

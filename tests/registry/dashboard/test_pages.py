@@ -11,8 +11,10 @@ from sqlalchemy import update
 from skillbound.store import accounts, tables
 from support.browser import Visitor, browser_page, link_for, sign_in
 from support.catalogue import CLEAN, FAST, Site, pages_of, play, seed
+from support.people import admin_of
 from support.programs import program
 from support.registry import User, unique
+from support.traffic import ask
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -90,6 +92,27 @@ def test_rejected_publish_shows_its_own_line_after_its_number_is_reused(admin, u
     assert "harmless" not in page
 
 
+def test_decision_names_its_fetcher_only_to_those_who_may_see_fetchers(server, admin, user, ns):
+    user.publish(f"{ns}/a", toml="[features.extra]")
+    fetcher, onlooker = (admin_of(server).person("read") for _ in range(2))
+    number = ask(server, f"{ns}/a", token=fetcher.token, features="extra").json()["id"]
+    for url in (f"/decisions/{number}", f"/decisions?skill={ns}/a"):
+        named = [
+            bool(re.search(rf"{fetcher.name}\b", v.get(url).text)) for v in (admin, Visitor(server, onlooker.name))
+        ]
+        assert named == [True, False], url
+
+
+def test_revoked_version_says_so_while_another_is_rejected(admin, user, ns):
+    user.publish(f"{ns}/a")
+    user.publish(f"{ns}/a", "1.1.0")
+    for version in ("1.0.0", "1.1.0"):
+        user("revoke", f"{ns}/a@{version}", "--reason", f"flaw of {version}")
+    user("fetch", f"{ns}/a", "--into", "skills", expect=3)
+    assert "flaw of 1.0.0" in admin.get(f"/skills/{ns}/a?version=1.0.0").text
+    assert admin.get(f"/skills/{ns}/a").text.count("flaw of 1.1.0") == 1
+
+
 def test_publishers_text_stays_text_on_every_page(admin, user, ns):
     name = f"{MARKUP} #?.py"
     files = {
@@ -98,6 +121,9 @@ def test_publishers_text_stays_text_on_every_page(admin, user, ns):
     }
     before = user.publish(f"{ns}/x")
     rejected = user.publish(f"{ns}/x", "1.1.0", files=files, expect="rejected")
+    blocked = user.publish(f"{ns}/x", "1.1.0", 'capabilities = ["shell.exec"]', files, expect="rejected")
+    waiver = {"decision": blocked.id, "finding": blocked.findings[0].id, "reason": MARKUP, "lasts": "1h"}
+    admin_of(user.server).ok("POST", "/waivers", **waiver)
     admitted = user.publish(f"{ns}/x", "1.1.0", 'capabilities = ["shell.exec"]', files)
     file = html.unescape(re.search(r'href="([^"]+/files/%3C[^"]+)"', admin.get(f"/skills/{ns}/x").text)[1])
     urls = [f"/decisions/{rejected.id}", f"/decisions/{admitted.id}", f"/skills/{ns}/x", f"/catalogue?namespace={ns}"]
