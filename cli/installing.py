@@ -99,7 +99,11 @@ def fetch(
             results = fetching.fetch(connection, project, wanted, folder, force=force, accept_signer=accept_signer)
     documents = [_document(result) for result in results]
     where = f" --agent {agent}" if agent else f" --into {shlex.quote(str(folder))}"
-    output.result(documents[0] if len(specs) <= 1 else {"results": documents}, _lines(results, where))
+    where += "".join(f" --deny {shlex.quote(capability)}" for capability in ceiling)
+    chosen = [*(("feature", name) for name in on), ("platform", platform), ("python", python)]
+    resolving = "".join(f" --{option} {value}" for option, value in chosen if value)
+    lines = _lines(results, where, dict(named), resolving + " --no-default-features" * no_default_features)
+    output.result(documents[0] if len(specs) <= 1 else {"results": documents}, lines)
     return worst(EXIT_CODES[result.decision.outcome] for result in results)
 
 
@@ -115,7 +119,7 @@ def sync(output: Output, prune: bool, force: bool) -> int:
         output.text(styled(("removed", "red"), f"  {p.skill} {p.version}: {p.refusals[0].message}") for p in pruned)
         results = fetching.sync(connection, project, force=force)
     is_revoked = any(refusal.code == REVOKED for result in results for refusal in result.decision.refusals)
-    lines = [*_lines(results, ""), *([_PRUNE] if is_revoked else [])]
+    lines = [*_lines(results, "", {}, ""), *([_PRUNE] if is_revoked else [])]
     output.result({"results": [_document(result) for result in results], "pruned": pruned}, lines)
     return worst(EXIT_CODES[result.decision.outcome] for result in results)
 
@@ -175,7 +179,7 @@ def _document(result: Fetched) -> dict[str, object]:
     return {**plain(result.decision), **(installed if result.folder else {})}
 
 
-def _lines(results: list[Fetched], where: str) -> Iterator[str]:
+def _lines(results: list[Fetched], where: str, ranges: dict[str, str], resolving: str) -> Iterator[str]:
     for result in results:
         decision = result.decision
         if result.folder:
@@ -187,7 +191,7 @@ def _lines(results: list[Fetched], where: str) -> Iterator[str]:
             yield from decisions.rejection(decision)
             yield ""
             yield "Nothing was installed."
-            yield from decisions.consumer_advice(decision, where)
+            yield from decisions.consumer_advice(decision, where, ranges.get(decision.skill, "*"), resolving)
             yield from decisions.publisher_advice(decision)
 
 

@@ -15,7 +15,7 @@ from . import sessions
 from .frame import page, panel, render
 
 
-@panel("skill")
+@panel("skill-end")
 def clients_panel(connection: Connection, release: StoredRelease) -> str | None:
     root = roots.find(connection, browsing.current_root(connection, release.skill, release.version) or "")
     if release.yanked is not None or not root or not stands(connection, root):
