@@ -2,7 +2,7 @@
 
 python benchmarks/grants.py [ROUNDS]
 
-A closure of N nodes is a skill and its helpers, of five nodes each. Requests are interleaved, so that other load on
+A closure of N nodes is a skill and its helpers, of ten nodes each. Requests are interleaved, so that other load on
 the machine weighs on every figure alike.
 """
 
@@ -24,10 +24,11 @@ CEILING = [{"op": "payment", "recipient": "vendor-a", "purpose": "billing", "max
 
 
 def write_skill(folder: Path, name: str, needs: list[str]) -> Path:
-    """The skill, its instructions, its declaration with a contract, a reference, and a service of its own."""
+    """The skill, its instructions, its declaration with a contract, six references, and a service of its own."""
     (folder := folder / name).mkdir()
     (folder / "SKILL.md").write_text(f"---\nname: {name}\ndescription: Pays.\n---\n\nPay.\n")
-    (folder / "notes.md").write_text(f"Notes of {name}.\n")
+    for number in range(6):
+        (folder / f"notes{number}.md").write_text("Notes.\n")
     skills = "".join(f'skills."bench/{other}" = "^1"\n' for other in needs)
     (folder / "skillbound.toml").write_text(
         f'name = "bench/{name}"\nversion = "1.0.0"\ncapabilities = ["net.egress"]\n[dependencies]\n{skills}'
@@ -88,9 +89,9 @@ def measure(client: Client, rounds: int) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        folder, helpers = Path(scratch), [f"helper{number}" for number in range(max(SIZES) // 5 - 1)]
+        folder, helpers = Path(scratch), [f"helper{number}" for number in range(max(SIZES) // 10 - 1)]
         paths = [write_skill(folder, name, []) for name in helpers]
-        paths += [write_skill(folder, f"top{size}", helpers[: size // 5 - 1]) for size in SIZES]
+        paths += [write_skill(folder, f"top{size}", helpers[: size // 10 - 1]) for size in SIZES]
         command = [*SKILLBOUND, "serve", "--data", str(folder / "data"), "--port", "0", "--json"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
@@ -100,7 +101,7 @@ def main() -> None:
                 subprocess.run(
                     [*SKILLBOUND, "publish", *paths], env=os.environ | login, check=True, stdout=subprocess.DEVNULL
                 )
-                measure(Client(url, token), int(sys.argv[1]) if sys.argv[1:] else 500)
+                measure(Client(url, token), int(sys.argv[1]) if sys.argv[1:] else 200)
             finally:
                 server.terminate()
 

@@ -23,7 +23,8 @@ from .grant_state import Held, held, may_issue
 
 
 def prepare(storage: Storage, actor: Actor, name: str, attempt: Attempt, job: int) -> Ruling:
-    with storage.database.write() as connection:
+    # Not flushed to disk: a reservation that a power cut loses only has its commit denied.
+    with storage.database.write(durable=False) as connection:
         found = held(connection, actor, name, doubt=_doubt(actor.name, attempt.effect))
         state = _state(storage, connection, actor, found, attempt, job)
         ruling, witness = joint.prepare(found.grant, state, attempt)
