@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from ..core.errors import BadInput, Indeterminate
 from ..core.text import excerpt
 from ..store import accounts, properties
+from .advisory_sources import advisory_sources
 from .settings import Settings
 from .storage import Storage
 from .watch_settings import watch_settings
@@ -31,6 +32,7 @@ def require_fleet(settings: Settings) -> None:
 def opened(settings: Settings) -> Iterator[Storage]:
     """Storage whose failures reach the operator as a sentence."""
     watch_settings(settings.variables)
+    advisory_sources(settings.variables)
     storage = Storage(settings)
     try:
         yield storage

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "0008"
-down_revision = "0007"
+down_revision = "0006"
 
 
 def _required(kind: Any, *names: str) -> list[sa.Column[Any]]:
