@@ -122,7 +122,9 @@ class Evaluation:
         return None
 
     def _compared(self, evaluated: Evaluated, earlier: str | None, before: Dossier | None) -> Evaluated:
-        if not earlier or not before or earlier == evaluated.decision.root:
+        # A newer analyser can find an excess in the very root that was admitted, which still stands when pinned.
+        is_same = earlier == evaluated.decision.root and not evaluated.decision.excess
+        if not earlier or not before or is_same:
             return evaluated
         change = diff(before.resolved, evaluated.dossier.resolved)
         return replace(evaluated, decision=replace(evaluated.decision, last_admitted=earlier, diff=change))

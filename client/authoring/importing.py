@@ -68,6 +68,7 @@ class Import:
         names = {skill.path.resolve(): f"{self._namespace}/{skill.name}" for skill in found}
         versions = {each.name: each.provisional_version for each in self._candidates}
         for each in self._candidates:
+            self._note_other_source(each)
             for sibling in () if each.fixed else each.survey.discovery.siblings:
                 self._link(each, sibling, names, versions)
         _each_group("Drafting", self._candidates, lambda g: settle(g, self._remote.dry_run, _fall_back), advance)
@@ -104,6 +105,16 @@ class Import:
                 self._candidates.append(candidate(self._remote, skill, self._namespace, renamed, packages))
             except BadInput as error:
                 self._failures.append(Failure(skill.path, skill.name, error))
+
+    def _note_other_source(self, plan: Candidate) -> None:
+        """Two collections can each have a skill of one name, and the second would quietly replace the first."""
+        if plan.earlier and not plan.same_files:
+            before, now = (source.rpartition("@")[0] for source in (plan.earlier.source, self._checkout.source))
+            if before and before != now:
+                plan.notes.append(
+                    f"{plan.name} {plan.earlier.version} came from {excerpt(before)}. This becomes its next version; "
+                    "if it is another skill, import it into another namespace."
+                )
 
     def _link(self, plan: Candidate, sibling: Sibling, names: dict[Path, str], versions: dict[str, str]) -> None:
         folder = (plan.survey.path / ".." / sibling.folder).resolve()

@@ -2,8 +2,16 @@
 
 import json
 import shlex
+import subprocess
+import zlib
 
 import pytest
+from sqlalchemy import select
+
+from skillbound.store import resolutions
+from skillbound.store.shelf import StoredShelf
+from skillbound.store.tables import memos
+from support.programs import program
 
 SHELL = {"toml": 'grants.self = ["shell.exec:sh"]', "files": {"run.py": "import os\nos.system('sh')\n"}}
 
@@ -67,3 +75,44 @@ def test_folder_that_cannot_hold_skills_is_refused_with_the_cause(user, ns, into
     (user.project / "notes").touch()
     assert cause in user("fetch", f"{ns}/a", "--into", into, expect=1).stderr
     assert not (user.project / "skillbound.lock").exists()
+
+
+def test_advice_to_fit_keeps_the_range_and_the_features(user, ns):
+    user.publish(f"{ns}/b")
+    extra = '[features.extra]\ndefault = true\nfiles = ["extra.md"]'
+    user.publish(f"{ns}/a", toml=on(f"{ns}/b") + extra, files={"extra.md": "More.\n"})
+    user.publish(f"{ns}/a", "2.0.0")
+    user.publish(f"{ns}/b", "1.1.0", **SHELL)
+    said = user("fetch", f"{ns}/a@^1", "--no-default-features", "--into", "s", expect=3).stdout
+    [advice] = [line.partition("skillbound ")[2] for line in said.splitlines() if "--fit" in line]
+    user(*shlex.split(advice))
+    assert locked(user) == {"a": ("^1", "1.0.0")}
+    assert not (user.project / "s/a/extra.md").exists()
+
+
+def test_root_in_which_a_newer_analyser_finds_an_excess_is_still_offered(user, ns, server):
+    program_name, storage = f"{ns}-tool", server.storage()
+    files = {"run.py": f"import os\nos.system('{program_name}')\n"}
+    admitted = user.publish(f"{ns}/a", toml=f'grants.self = ["shell.exec:{program_name}"]', files=files)
+    with storage.database.read() as connection:
+        kept = connection.execute(select(memos.c.key, memos.c.value).where(memos.c.key.startswith("analyse_archive")))
+        facts = {key: zlib.decompress(value) for key, value in kept}
+    for key, value in facts.items():
+        if (old := f"shell.exec:{program_name}".encode()) in value:
+            StoredShelf(storage.database, storage.blobs).remember(key, value.replace(old, b"shell.exec"))
+    with storage.database.write() as connection:
+        resolutions.outdate(connection, f"{ns}/a")
+    storage.database.close()
+    rejected = user("fetch", f"{ns}/a", "--into", "s", "--json", expect=3).json
+    assert rejected["root"] == rejected["last_admitted"] == admitted.root
+    user("fetch", f"{ns}/a", "--into", "s", "--root", admitted.root)
+
+
+def test_import_says_when_it_would_replace_a_skill_from_another_repository(user, ns):
+    first, second = (user.skill(f"{ns}/a", files={"skillbound.toml": None, "side.md": side}).parent for side in "xy")
+    git = [program("git"), "-c", "user.name=Test", "-c", "user.email=test@acme.example"]
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Add a"]):
+        subprocess.run([*git, *step], cwd=first, check=True)
+    user("import", first.as_uri(), "--namespace", ns, "--yes")
+    [skill] = user("import", second, "--namespace", ns, "--dry-run", "--json").json["skills"]
+    assert f"{ns}/a 0.1.0 came from file://" in skill["notes"][0]
