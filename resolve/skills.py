@@ -20,7 +20,8 @@ _LARGEST_CORE_TO_MINIMISE = 200
 class SkillSolver:
     """One variable for each version that some range reaches, and one selector for each constraint.
 
-    The selectors of an unsatisfiable core are what a conflict is explained with.
+    The selectors of an unsatisfiable core are what a conflict is explained with. Nothing is encoded while the newest
+    version of everything goes together, as it mostly does.
     """
 
     def __init__(self, catalogue: Catalogue, wanted: SkillDependency, limits: Limits) -> None:
@@ -34,12 +35,15 @@ class SkillSolver:
         self._selectors: dict[Constraint, int] = {}
         self._bound_by: dict[Constraint, list[str]] = defaultdict(list)
         self._load([wanted.name])
-        if not (tops := self._matching(wanted)):
+        if not self._matching(wanted):
             raise NotFound(nothing_matches(wanted, self._listings[wanted.name]))
-        self._encode(tops)
 
     def solve(self) -> dict[str, Declaration]:
         """The newest choice by name, deciding skills nearer the top first. Raises `Unresolvable`."""
+        if not self._variable:
+            if newest := self._all_newest():
+                return newest
+            self._encode()
         assumed = list(self._selectors.values())
         if not self._satisfiable(assumed):
             core = self._minimal(self._solver.get_core() or [])
@@ -66,10 +70,36 @@ class SkillSolver:
 
     def forbid(self, refs: Iterable[str]) -> None:
         """Rules out every choice that holds all of these versions."""
+        if not self._variable:
+            self._encode()
         self._solver.add_clause([-self._variable[ref] for ref in set(refs)])
 
-    def _encode(self, tops: list[Declaration]) -> None:
-        level = self._reach(tops)
+    def _all_newest(self) -> dict[str, Declaration] | None:
+        """The first candidate at every step of `solve`, if that breaks no constraint: the solver would agree."""
+        chosen: dict[str, Declaration] = {}
+        level = [self._wanted]
+        while level:
+            self._load({dependency.name for dependency in level})
+            following: list[SkillDependency] = []
+            for dependency in level:
+                if taken := chosen.get(dependency.name):
+                    if not _meets(taken, dependency):
+                        return None
+                elif matches := self._matching(dependency):
+                    chosen[dependency.name] = matches[0]
+                    following += matches[0].skills
+                else:
+                    return None
+            level = following
+        for declaration in chosen.values():
+            for member, wanted in declaration.pins.items():
+                pinned = kind_of(member) == "skill" and chosen.get(name_of(member))
+                if pinned and not semver_satisfies(pinned.version, wanted):
+                    return None
+        return chosen
+
+    def _encode(self) -> None:
+        level = self._reach(tops := self._matching(self._wanted))
         self._solver.add_clause([self._variable[top.ref] for top in tops])
         while level:
             self._load({dependency.name for declaration in level for dependency in declaration.skills})
@@ -85,8 +115,8 @@ class SkillSolver:
         for versions in self._reached.values():
             versions.sort(key=lambda declaration: semver_key(declaration.version), reverse=True)
             newest, *older = variables = [self._variable[declaration.ref] for declaration in versions]
-            phases += [newest, *(-variable for variable in older)]
-            self._at_most_one(variables)
+            # Left to start false, the ladder's steps would rule out the newest, at the cost of one more solve a skill.
+            phases += [newest, *(-variable for variable in older), *self._at_most_one(variables)]
             for declaration in versions:
                 self._encode_pins(declaration)
         self._solver.set_phases(phases)
@@ -101,13 +131,15 @@ class SkillSolver:
                 if not semver_satisfies(other.version, wanted):
                     self._solver.add_clause([-selector, -self._variable[declaration.ref], -self._variable[other.ref]])
 
-    def _at_most_one(self, variables: Sequence[int]) -> None:
-        """The ladder encoding: linear, where forbidding each pair would be quadratic in a skill's versions."""
-        seen = variables[0]
+    def _at_most_one(self, variables: Sequence[int]) -> list[int]:
+        """The ladder encoding, and its steps: linear, where forbidding each pair would be quadratic in the versions."""
+        seen, steps = variables[0], []
         for variable in variables[1:]:
             self._solver.add_clause([-seen, -variable])
             earlier, seen = seen, next(self._fresh)
             self._solver.append_formula([[-earlier, seen], [-variable, seen]])
+            steps.append(seen)
+        return steps
 
     def _load(self, names: Iterable[str]) -> None:
         if missing := [name for name in names if name not in self._listings]:
@@ -117,12 +149,7 @@ class SkillSolver:
 
     def _matching(self, dependency: SkillDependency) -> list[Declaration]:
         if dependency not in self._matches:
-            matches = [
-                declaration
-                for declaration in self._listings[dependency.name].versions
-                if semver_satisfies(declaration.version, dependency.range)
-                and all(feature in declaration.features for feature in dependency.features)
-            ]
+            matches = [version for version in self._listings[dependency.name].versions if _meets(version, dependency)]
             self._matches[dependency] = sorted(matches, key=lambda match: semver_key(match.version), reverse=True)
         return self._matches[dependency]
 
@@ -153,3 +180,8 @@ class SkillSolver:
             if not self._satisfiable(sorted(kept - {selector})):
                 kept.remove(selector)
         return kept
+
+
+def _meets(declaration: Declaration, dependency: SkillDependency) -> bool:
+    has_features = not dependency.features or all(name in declaration.features for name in dependency.features)
+    return has_features and semver_satisfies(declaration.version, dependency.range)
