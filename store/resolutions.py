@@ -134,9 +134,9 @@ def outdate_at(connection: Connection, skill: str, at: float) -> None:
 def lapsed_watches(connection: Connection) -> list[str]:
     """The skills that have passed a deadline since they were last checked."""
     watch = watches.watches.c
-    passed = select(watch.skill).join_from(deadlines, watches.watches, watch.skill == deadlines.c.skill)
-    passed = passed.where(deadlines.c.at > watch.checked_at, deadlines.c.at <= time.time(), watch.state != "due")
-    return list(connection.scalars(passed.distinct()))
+    # Not a join, which SQLite would begin by reading every watch.
+    with_deadline = select(watch.skill).where(watch.skill.in_(select(deadlines.c.skill)), watch.state != "due")
+    return list(connection.scalars(with_deadline.where(_lapsed(watch.skill, watch.checked_at, time.time()))))
 
 
 def forget_deadlines(connection: Connection, before: float) -> None:
