@@ -2,13 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := __init__.py __main__.py py.typed analysis attest cli client core registry resolve runtime schemas store templates workers
 
-.PHONY: demo test lint format pins schemas view compiled
+.PHONY: demo test bench lint format pins schemas view compiled
 
 demo: compiled
 	$(BIN)/skillbound demo $(ARGS)
 
 test: compiled
 	$(BIN)/pytest -n auto $(ARGS)
+
+# make bench ROWS="decision fetch" COLLECTIONS="FOLDER FOLDER"; docs/performance.md has the method.
+bench: compiled .tools/speed-peers
+	$(BIN)/python -m benchmarks.speed $(ROWS) $(ARGS) --collections $(COLLECTIONS)
+
+.tools/speed-peers: benchmarks/speed/peers.sh | .venv/ready
+	$<
+	@touch $@
 
 lint: .venv/ready view
 	$(BIN)/ruff check .
