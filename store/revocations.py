@@ -37,9 +37,11 @@ class Revocation(Struct, frozen=True):
 _COLUMNS = [revocations.c[field] for field in Revocation.__struct_fields__]
 _SKILL = literal("skill:") + releases.c.skill
 _BY_SIGNER = revocations.join(releases, releases.c.signer == revocations.c.signer)
+# Not a join, which SQLite would begin by reading every release.
+_OF_REVOKED_SIGNERS = select(_SKILL).where(releases.c.signer.in_(select(revocations.c.signer)))
 _SUSPECTS = select(root_members.c.member, root_members.c.version).where(
     root_members.c.root == bindparam("wanted"),
-    root_members.c.member.in_(union(select(revocations.c.subject), select(_SKILL).select_from(_BY_SIGNER))),
+    root_members.c.member.in_(union(select(revocations.c.subject), _OF_REVOKED_SIGNERS)),
 )
 
 
