@@ -23,7 +23,7 @@ class Shared(Struct, frozen=True, omit_defaults=True):
     def covers(self, root: str, top: Member) -> bool:
         if self.root:
             return root == self.root
-        return top.name == self.skill and semver_satisfies(top.version, self.range)
+        return top.name == self.skill and (self.range == "*" or semver_satisfies(top.version, self.range))
 
 
 class Sharing(Struct, frozen=True, forbid_unknown_fields=True):

@@ -44,3 +44,8 @@ def user(tmp_path, server):
 def ns():
     """A namespace of this test's own."""
     return unique("team")
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes can hold a timestamp, as a gzip header does, and every xdist worker must collect the same ids."""
+    return argname if isinstance(val, bytes) else None
