@@ -3,8 +3,7 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from pathlib import Path
+from contextlib import ExitStack, closing
 
 from sqlalchemy import text
 
@@ -20,15 +19,18 @@ _REJECTED = text("SELECT COUNT(*) FROM watches WHERE standing = 'rejected'")
 
 def measure(bench: Bench) -> Iterator[Figure]:
     few, many = bench.size((100, 1000), (2, 20))
-    with Server(bench.scratch / "many") as large, Server(bench.scratch / "few") as small:
-        owners = _with_dependents(bench.scratch, large, many), _with_dependents(bench.scratch, small, few)
-        (long, long_cpu), (short, short_cpu) = _break(owners[0], many), _break(owners[1], few)
-    yield ratio("time, ten times the dependents", [long], [short], "s", at_most=11)
-    yield ratio("CPU, ten times the dependents", [long_cpu], [short_cpu], "s", at_most=11)
+    sizes = few, many, few  # the small one runs on both sides of the large, in case the machine's speed drifts
+    with ExitStack() as stack:
+        servers = [stack.enter_context(Server(bench.scratch / str(number))) for number in range(len(sizes))]
+        owners = list(map(_with_dependents, servers, sizes))
+        before, large, after = map(_break, owners, sizes)
+    for what, one, first, last in zip(("time", "CPU"), large, before, after, strict=True):
+        unit = f"s (the mean of {first:.2f} and {last:.2f})"
+        yield ratio(f"{what}, ten times the dependents", [one], [(first + last) / 2], unit, at_most=11)
 
 
-def _with_dependents(scratch: Path, server: Server, dependents: int) -> User:
-    user, toml = User(scratch / f"user{dependents}", server), depending_on(["bench/lib"])
+def _with_dependents(server: Server, dependents: int) -> User:
+    user, toml = User(server.log.parent, server), depending_on(["bench/lib"])
     user.publish("bench/lib")
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda number: user.publish(f"bench/top{number}", toml=toml), range(dependents)))

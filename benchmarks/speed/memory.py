@@ -35,8 +35,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
         detail = f"{len(files):,} files, {sum(map(len, files.values())) / 1e6:.0f} MB"
         yield _peak("peak, large skill", detail, pid, lambda: _publish_and_fetch(user, "bench/large", "", files))
         detail = f"a wheel of {_add_wheel(index, bench.size(GIB // MIB - 1, 8)) / MIB:,.0f} MiB"
-        script = {"run.py": "import huge\n"}
-        yield _peak("peak, large wheel", detail, pid, lambda: _with_wheel(user, script))
+        wheeled = (user, "bench/wheel", _WHEEL_SKILL, {"run.py": "import huge\n"})
+        yield _peak("peak, large wheel", detail, pid, lambda: _publish_and_fetch(*wheeled))
 
 
 @contextmanager
@@ -58,10 +58,6 @@ def _serving(scratch: Path, index: PypiIndex) -> Iterator[tuple[int, User]]:
 def _publish_and_fetch(user: User, name: str, toml: str, files: dict) -> None:
     user("publish", user.skill(name, toml=toml, files=files), fresh=True)
     user("fetch", name, "--into", "skills", fresh=True)
-
-
-def _with_wheel(user: User, files: dict) -> None:
-    _publish_and_fetch(user, "bench/wheel", _WHEEL_SKILL, files)
 
 
 def _large_skill(times: int) -> dict[str, str | bytes]:
@@ -91,15 +87,16 @@ def _add_wheel(index: PypiIndex, mebibytes: int) -> int:
 
 
 def _peak(what: str, detail: str, server: int, work: Callable[[], None]) -> Figure:
-    """Reads the kernel's high-water mark of every process below this one, fifty times a second."""
+    """Reads the kernel's high-water mark of the server's processes and of each new one, fifty times a second."""
     peaks, finished, own = {"server": 0, "client": 0}, threading.Event(), Path("/proc/self/cmdline").read_bytes()
+    bystanders = set(family(os.getpid())).difference(family(server))
     for pid in family(server):
         Path(f"/proc/{pid}/clear_refs").write_text("5")  # starts the mark afresh
 
     def watch() -> None:
         while not finished.wait(0.02):
             serving = family(server)
-            for pid in family(os.getpid()):
+            for pid in set(family(os.getpid())) - bystanders:
                 with suppress(OSError, IndexError):
                     if Path(f"/proc/{pid}/cmdline").read_bytes() != own:  # until it execs, a child counts our memory
                         side = "server" if pid in serving else "client"
