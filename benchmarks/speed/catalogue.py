@@ -1,6 +1,7 @@
 """Fetch and publish latency in two registries, of 10,000 and 100,000 versions, by turns.
 
-Each is filled by copying, in SQL, the rows that ten real publishes of one skill left. The log and blobs are not copied.
+Each is filled by copying, in SQL, the rows that ten real publishes of one skill left.
+Blobs, the log, the audit records that feed it, and the index of look-alike names are not copied.
 """
 
 import sqlite3
@@ -20,7 +21,7 @@ from .skills import depending_on, publish_ten, usual_files
 
 _TABLES = (
     *("skills", "jobs", "decisions", "releases", "roots", "root_members", "root_needs"),
-    *("skill_terms", "resolutions", "resolution_inputs", "watches", "audit", "memos"),
+    *("skill_terms", "resolutions", "resolution_inputs", "watches", "memos"),
 )
 _VERSIONS = 10
 _numbers = count(2)
@@ -63,6 +64,7 @@ def _is_quiet(server: Server) -> bool:
 def _fill(user: User, versions: int) -> None:
     for minor in range(_VERSIONS):
         user.publish("bench/template", f"1.{minor}.0")
+    eventually(lambda: not sql(user.server, "SELECT id FROM jobs WHERE state != 'done'"), "the last jobs")
     target = user.server.storage().settings.target
     user.server.stop()
     [path] = user.server.data.glob("*.db")
@@ -86,6 +88,6 @@ def _copied(table: str, column: str) -> str:
         return f"substr({column}, 1, length({column}) - 64) || printf('%08x', n) || substr({column}, -56)"
     if column in ("key", "answer"):
         return f'CASE WHEN "{column}" IS NOT NULL THEN key_of(n) END'
-    if column in ("skill", "member", "subject", "term") or (table, column) == ("skills", "name"):
+    if column in ("skill", "member", "term") or (table, column) == ("skills", "name"):
         return f"replace({column}, 'template', 'copy' || n)"
     return f'"{column}"'
