@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 from bank import PAYMENT, Bank
 
-from skillbound.client.connection import Connection
+from skillbound.client import Connection
 from skillbound.runtime.fence import HEADER
 from skillbound.runtime.http import HttpAdapter
 from skillbound.runtime.monitor import Monitor, Refused
