@@ -63,6 +63,8 @@ class Connection:
             headers={"User-Agent": f"skillbound/{__version__}"}
             | ({"Authorization": f"Bearer {self.token}"} if self.token else {}),
             timeout=httpx.Timeout(60, connect=10),
+            # With fewer kept than allowed, httpcore closes idle connections that it has just given to another thread.
+            limits=httpx.Limits(max_connections=100, max_keepalive_connections=100),
             # Loading the system's certificates is slow, and a plain-HTTP registry has no use for them.
             verify=ssl.create_default_context()
             if address.scheme == "https"

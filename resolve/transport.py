@@ -22,6 +22,8 @@ Reader = Callable[[httpx.Response, Iterator[bytes]], T]
 _PAUSES = (0.1, 0.4)
 _LONGEST_PAUSE = 5
 _REDIRECTS = 5
+# With fewer kept than allowed, httpcore closes idle connections that it has just given to another thread.
+_POOL = httpx.Limits(max_connections=100, max_keepalive_connections=100)
 
 
 class _Transient(Exception):
@@ -36,7 +38,8 @@ class Transport:
         self._more_hosts = more_hosts
         self._home = self._parse(index.url)
         try:
-            self._client = httpx.Client(verify=_tls(index), headers={"User-Agent": f"skillbound/{__version__}"})
+            headers = {"User-Agent": f"skillbound/{__version__}"}
+            self._client = httpx.Client(verify=_tls(index), headers=headers, limits=_POOL)
         except (OSError, ValueError, ImportError, httpx.InvalidURL) as cause:
             raise Indeterminate(
                 f"The certificate or proxy settings for {index.title} cannot be used ({type(cause).__name__})."

@@ -57,6 +57,10 @@ class S3Blobs(Blobs):
                     raise
                 options = {"CreateBucketConfiguration": located} if located else {}
                 self._client.create_bucket(Bucket=self._bucket.name, **options)
+            # Proves the credentials. A new SeaweedFS also fails concurrent writes until one has succeeded.
+            probe = {"Bucket": self._bucket.name, "Key": f"{self._bucket.prefix}probe"}
+            self._client.put_object(**probe, Body=b"probe")
+            self._client.delete_object(**probe)
 
     def has(self, digest: str) -> bool:
         return self._used_at(digest) is not None

@@ -12,9 +12,10 @@ from ..runs import LARGEST_ACCOUNT, receive, stored
 from .routing import answer, parameters, raw_answer, route
 
 _LINES = "application/jsonl"
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
 
 
-@route("POST", "/accounts", {201: Uploaded}, body={_LINES: {"schema": {"type": "string", "format": "binary"}}})
+@route("POST", "/accounts", {201: Uploaded}, body={_LINES: _BYTES, "application/octet-stream": _BYTES})
 def upload_account() -> Response:
     """Keep the account of a run of any skill that the caller may read. The registry audits it itself."""
     actor = identified()

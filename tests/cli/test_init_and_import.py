@@ -169,7 +169,7 @@ def test_yanked_content_does_not_come_back_under_a_new_number(user, ns):
     on_disk(user.project, linking("a"))
     run_import(user, ns)
     user("yank", f"{ns}/a@0.1.0", "--reason", "mistake")
-    assert "yanked" in run_import(user, ns, expect=1)["a"]["message"]
+    assert f"withdrawn as {ns}/a 0.1.0 (mistake)" in run_import(user, ns, expect=1)["a"]["message"]
 
 
 def test_import_from_git_records_the_commit_and_stays_inside_the_clone(user, ns, server, tmp_path):

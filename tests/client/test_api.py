@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from skillbound import client
@@ -35,3 +37,10 @@ def test_program_publishes_fetches_and_verifies_and_every_refusal_is_raised(user
 def test_only_the_public_names_are_exported():
     assert [getattr(client, name).__name__ for name in client.__all__] == client.__all__
     assert not hasattr(client, "Project")
+
+
+def test_many_threads_share_one_connection(user, ns):
+    user.publish(f"{ns}/a")
+    with user.connect() as line, ThreadPoolExecutor(64) as threads:
+        found = list(threads.map(line.skill, [f"{ns}/a"] * 640))
+    assert {skill.name for skill in found} == {f"{ns}/a"}

@@ -5,11 +5,9 @@ import os
 import subprocess
 from contextlib import suppress
 
-import httpx
-
 from support import forked
 from support.backing import Redis, backing, free_port
-from support.registry import SKILLBOUND, Server, User, clean_environment, eventually, unique
+from support.registry import SKILLBOUND, Server, User, clean_environment, eventually, shared_client, unique
 
 
 class Process:
@@ -75,9 +73,7 @@ class Embedded(Server):
 
     def _log_in(self):
         self.token = (self.data / "admin-token").read_text().strip()
-        self.http = httpx.Client(
-            base_url=self.url, headers={"Authorization": f"Bearer {self.token}"}, timeout=60, trust_env=False
-        )
+        self.http = shared_client(self.url, self.token)
 
 
 class Fleet(Embedded):

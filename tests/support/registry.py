@@ -24,6 +24,12 @@ def clean_environment(**settings):
     return inherited | {f"SKILLBOUND_{name}": str(value) for name, value in settings.items() if value is not None}
 
 
+def shared_client(url, token):
+    """It keeps every connection, since httpcore closes surplus ones even as another thread takes them."""
+    headers, limits = {"Authorization": f"Bearer {token}"}, httpx.Limits(max_keepalive_connections=None)
+    return httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False, limits=limits)
+
+
 class Server:
     """`skillbound serve` on a free loopback port. `settings` are environment variables without their prefix."""
 
@@ -50,9 +56,7 @@ class Server:
         self.url, self.sign_in, self.fingerprint = started["url"], started["sign_in"], started["fingerprint"]
         self.port = int(self.url.rpartition(":")[2])
         self.token = (self.data / "admin-token").read_text().strip()
-        self.http = httpx.Client(
-            base_url=self.url, headers={"Authorization": f"Bearer {self.token}"}, timeout=60, trust_env=False
-        )
+        self.http = shared_client(self.url, self.token)
         eventually(lambda: self._is_up() or not self.process.is_alive(), "the registry to answer")
         assert self.process.is_alive(), self.log.read_text()
 
