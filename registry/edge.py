@@ -19,6 +19,7 @@ ACTOR = "skillbound.actor"
 
 _log = logging.getLogger("skillbound.access")
 _ID = re.compile(r"[A-Za-z0-9._-]{8,64}")
+_SENT_AT_ONCE = 256 * 1024
 _PROBES = ("/healthz", "/readyz")
 
 
@@ -34,13 +35,17 @@ class Edge:
         if self._proxies:
             self._unwrap(environ)
 
+        sizes: list[int] = []
+
         def respond(status: str, headers: list[tuple[str, str]], *failure: Any) -> Any:
+            sizes.extend(int(value) for name, value in headers if name == "Content-Length")
             self._observe(environ, status[:3], time.perf_counter() - started)
             return start_response(status, [*headers, ("X-Request-Id", number)], *failure)
 
         mark = request_id.set(number)
         try:
-            return self._app(environ, respond)
+            body = self._app(environ, respond)
+            return _whole(body) if sizes and sizes[0] <= _SENT_AT_ONCE else body
         finally:
             request_id.reset(mark)
 
@@ -79,6 +84,14 @@ class Edge:
         except ValueError:
             return False
         return any(parsed in network for network in self._proxies)
+
+
+def _whole(body: Iterable[bytes]) -> list[bytes]:
+    """granian sends a list at once, and streams anything else through another thread."""
+    try:
+        return list(body)
+    finally:
+        getattr(body, "close", lambda: None)()
 
 
 def _trusted_proxies(settings: Settings) -> list[IPv4Network | IPv6Network]:

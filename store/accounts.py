@@ -23,6 +23,7 @@ from ..core.access import Actor, Scope
 from ..core.codec import sha256
 from . import namespaces
 from . import users as user_records
+from .lookups import Lookup
 from .tables import memberships, metadata, tokens, users
 from .users import disabled_users
 
@@ -46,7 +47,7 @@ _LIVE = (
     & tokens.c.revoked_at.is_(None)
     & or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > bindparam("now"))
 )
-_ACTOR = (
+_ACTOR = Lookup(
     select(users.c.name, users.c.admin, users.c.creates_namespaces, tokens.c.scope, tokens.c.namespace, tokens.c.id)
     .add_columns(memberships.c.namespace, memberships.c.role)
     .select_from(
@@ -104,7 +105,7 @@ def horizon(connection: Connection, actor: Actor) -> float | None:
 
 
 def actor_for(connection: Connection, secret: str, kind: Kind) -> Actor | None:
-    rows = connection.execute(_ACTOR, _live(secret, kind)).all()
+    rows = _ACTOR.rows(connection, **_live(secret, kind))
     if not rows:
         return None
     name, admin, creates_namespaces, scope, only, credential = rows[0][:6]
@@ -127,7 +128,7 @@ def spend(connection: Connection, secret: str, kind: Kind) -> Actor | None:
     return actor
 
 
-def _live(secret: str, kind: Kind) -> dict[str, object]:
+def _live(secret: str, kind: Kind) -> dict[str, str | float]:
     return {"hashed": _hashed(secret), "wanted": kind, "now": time.time()}
 
 

@@ -17,6 +17,7 @@ from ..core.codec import DIGEST, sha256
 from ..core.errors import Indeterminate
 from .outages import Outage
 
+_SMALL = 256 * 1024
 CHUNK = 1 << 20
 
 
@@ -89,6 +90,10 @@ class Blobs(ABC):
         with self.open(digest) as stream:
             return stream.read()
 
+    def at_hand(self, digest: str) -> bytes | None:
+        """The blob, if it is small and takes no wait. Otherwise `open` it."""
+        return None
+
 
 class DiskBlobs(Blobs):
     def __init__(self, folder: Path) -> None:
@@ -125,6 +130,12 @@ class DiskBlobs(Blobs):
             partial.replace(path)
             sync_folder(path.parent)
         return digest
+
+    def at_hand(self, digest: str) -> bytes | None:
+        with suppress(OSError), open(self.path(digest), "rb", buffering=0) as file:
+            if (size := os.fstat(file.fileno()).st_size) <= _SMALL and len(data := file.read(size)) == size:
+                return data
+        return None
 
     def open(self, digest: str) -> IO[bytes]:
         try:

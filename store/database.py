@@ -29,7 +29,8 @@ class Database:
     """
 
     def __init__(self, url: str | URL) -> None:
-        self._turn = threading.Lock()
+        self._turn, self._glancing = threading.Lock(), threading.Lock()
+        self._kept: Connection | None = None
         # Parameters hold the hashes of tokens and whole documents, which do not belong in a log.
         options = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True, **_POOL}
         self.is_sqlite = make_url(url).get_backend_name() == "sqlite"
@@ -47,6 +48,22 @@ class Database:
     def read(self) -> Connection:
         """A connection to use in a `with` block. Each statement sees what was committed before it."""
         return self.engine.connect()
+
+    @contextmanager
+    def glance(self) -> Iterator[Connection]:
+        """As `read`, for a few look-ups by key and nothing slow.
+
+        SQLite's driver gives up the interpreter lock at every step, so threads that glance at once spend more time
+        handing it over than reading. Taking turns is twice as fast.
+        """
+        if not self.is_sqlite:
+            with self.read() as connection:
+                yield connection
+            return
+        with self._glancing:
+            if self._kept is None or self._kept.invalidated:
+                self._kept = self.read()
+            yield self._kept
 
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Connection]:
@@ -87,6 +104,10 @@ class Database:
             raise BadInput(f"The database {state}; run `skillbound admin migrate`.")
 
     def close(self) -> None:
+        with self._glancing:
+            if self._kept:
+                self._kept.close()
+            self._kept = None
         self.engine.dispose()
 
     @contextmanager

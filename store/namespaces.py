@@ -9,14 +9,15 @@ from ..core.access import Actor, Namespace, Role
 from ..core.paging import Paging
 from ..core.people import NamespaceInfo, NamespaceList, moment
 from .database import upsert
+from .lookups import Lookup
 from .tables import memberships, namespaces, root_members, roots, skills
 
-_FIND = select(namespaces.c.private).where(namespaces.c.name == bindparam("name"))
+_FIND = Lookup(select(namespaces.c.private).where(namespaces.c.name == bindparam("name")))
 
 
 def find(connection: Connection, name: str) -> Namespace | None:
-    private = connection.scalar(_FIND, {"name": name})
-    return None if private is None else Namespace(name, private)
+    row = _FIND.first(connection, name=name)
+    return Namespace(name, row[0]) if row else None
 
 
 def create(connection: Connection, name: str, *, private: bool = False) -> None:

@@ -12,7 +12,6 @@ from sqlalchemy import (
     Connection,
     Double,
     LargeBinary,
-    Select,
     Table,
     Text,
     bindparam,
@@ -29,6 +28,7 @@ from ..core.names import namespace_of
 from ..core.protocol import Query
 from . import properties, watches
 from .database import upsert
+from .lookups import Lookup
 from .tables import jobs, metadata, resolution_inputs, resolutions
 
 _COLLECTED_WITHIN = 60.0
@@ -66,10 +66,10 @@ def _lapsed(skill: object, since: object, now: object) -> ColumnElement[bool]:
     return exists().where(deadlines.c.skill == skill, deadlines.c.at > since, deadlines.c.at <= now)
 
 
-def _finding(**computed: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+def _finding(**computed: ColumnElement[Any]) -> Lookup:
     computed["fresh"] = resolutions.c.fresh & ~_lapsed(resolutions.c.skill, resolutions.c.decided_at, bindparam("now"))
     columns = (computed.get(field, resolutions.c[field]) for field in Answer.__struct_fields__)
-    return select(*columns).where(resolutions.c.key == bindparam("wanted"))
+    return Lookup(select(*columns).where(resolutions.c.key == bindparam("wanted")))
 
 
 _FIND, _FIND_WITHOUT_BODY = _finding(), _finding(body=literal(b"", LargeBinary))
@@ -81,7 +81,7 @@ def key_of(query: Query) -> str:
 
 def find(connection: Connection, key: str, *, body: bool = True) -> Answer | None:
     """Without `body`, the cost does not grow with the closure."""
-    row = connection.execute(_FIND if body else _FIND_WITHOUT_BODY, {"wanted": key, "now": time.time()}).first()
+    row = (_FIND if body else _FIND_WITHOUT_BODY).first(connection, wanted=key, now=time.time())
     return Answer(*row) if row else None
 
 

@@ -11,6 +11,7 @@ from ..core.names import split_ref
 from ..core.revocation import SIGNER, Subject
 from . import resolutions
 from .database import batches
+from .lookups import Lookup
 from .namespaces import readable
 from .tables import metadata, releases, required, root_members, roots
 
@@ -39,9 +40,10 @@ _SKILL = literal("skill:") + releases.c.skill
 _BY_SIGNER = revocations.join(releases, releases.c.signer == revocations.c.signer)
 # Not a join, which SQLite would begin by reading every release.
 _OF_REVOKED_SIGNERS = select(_SKILL).where(releases.c.signer.in_(select(revocations.c.signer)))
-_SUSPECTS = select(root_members.c.member, root_members.c.version).where(
-    root_members.c.root == bindparam("wanted"),
-    root_members.c.member.in_(union(select(revocations.c.subject), _OF_REVOKED_SIGNERS)),
+_SUSPECTS = Lookup(
+    select(root_members.c.member, root_members.c.version)
+    .where(root_members.c.root == bindparam("wanted"))
+    .where(root_members.c.member.in_(union(select(revocations.c.subject), _OF_REVOKED_SIGNERS)))
 )
 
 
@@ -76,8 +78,8 @@ def among(connection: Connection, refs: Collection[str]) -> dict[str, Revocation
 
 def in_root(connection: Connection, root: str) -> dict[str, Revocation]:
     """As `among` an admitted root's members, without reading them all."""
-    suspects = connection.execute(_SUSPECTS, {"wanted": root})
-    return among(connection, [f"{member}@{version}" for member, version in suspects])
+    suspects = _SUSPECTS.rows(connection, wanted=root)
+    return among(connection, [f"{member}@{version}" for member, version in suspects]) if suspects else {}
 
 
 def skills_of(connection: Connection, subject: Subject) -> list[str]:

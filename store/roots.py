@@ -10,6 +10,7 @@ from ..core.closure import Closure
 from ..core.names import namespace_of
 from ..core.protocol import Query
 from ..core.versions import semver_key, semver_satisfies
+from .lookups import Lookup
 from .tables import root_members, roots
 
 _RECENT = 500
@@ -32,7 +33,7 @@ class StoredRoot(Struct, frozen=True):
 
 _ROOTS = select(*(roots.c[field] for field in StoredRoot.__struct_fields__))
 _FIND = _ROOTS.where(roots.c.root == bindparam("wanted"))
-_ARTIFACT = (
+_ARTIFACT = Lookup(
     select(roots.c.namespace, root_members.c.blob)
     .join_from(root_members, roots)
     .where(root_members.c.root == bindparam("wanted"), root_members.c.digest == bindparam("artifact"))
@@ -79,5 +80,5 @@ def history(connection: Connection, query: Query) -> list[StoredRoot]:
 
 def artifact(connection: Connection, root: str, digest: str) -> tuple[str, str] | None:
     """The root's namespace, and the blob of its member that has this digest."""
-    row = connection.execute(_ARTIFACT, {"wanted": root, "artifact": digest}).first()
-    return (row.namespace, row.blob) if row else None
+    row = _ARTIFACT.first(connection, wanted=root, artifact=digest)
+    return (row[0], row[1]) if row else None

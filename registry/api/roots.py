@@ -19,6 +19,7 @@ from ..context import registry
 from .routing import answer, parameters, route
 
 _CHUNK = 256 * 1024
+_BYTES = "application/octet-stream"
 BUNDLE = "application/vnd.dev.sigstore.bundle.v0.3+json"
 
 
@@ -48,16 +49,17 @@ def get_evidence(root: str, kind: str) -> Response:
     return send_blob(getattr(stored, kind), BUNDLE)
 
 
-@route("GET", "/roots/<root>/artifacts/<digest>", {200: "application/octet-stream"})
+@route("GET", "/roots/<root>/artifacts/<digest>", {200: _BYTES})
 def get_artifact(root: str, digest: str) -> Response:
     """The member of an admitted root that has this digest: a skill's zip, a wheel or an npm tarball."""
-    with registry().database.read() as connection:
+    with registry().database.glance() as connection:
         actor = reader(connection)
         found = DIGEST.fullmatch(root) and DIGEST.fullmatch(digest) and roots.artifact(connection, root, digest)
         if not found or not namespaces.can_read(connection, actor, found[0]):
             raise NotFound("No admitted root of that name holds that artifact.")
         revocation_screen.check_stands(connection, root)
-    return send_blob(found[1], "application/octet-stream")
+        small = registry().blobs.at_hand(found[1])
+    return send_blob(found[1], _BYTES) if small is None else Response(small, content_type=_BYTES)
 
 
 @route("GET", "/diff", {200: Diff}, query=DiffParameters)

@@ -1,7 +1,9 @@
 """Declares routes together with their types, from which the OpenAPI document is made."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
+from urllib.parse import parse_qsl
 
 import msgspec
 from flask import Blueprint, Response, request
@@ -16,6 +18,7 @@ View = TypeVar("View", bound=Callable[..., Response])
 
 PREFIX = "/api/v1"
 LARGEST_ID = 2**53
+_LONGEST_REMEMBERED = 500
 blueprint = Blueprint("api", __name__, url_prefix=PREFIX)
 
 
@@ -47,10 +50,21 @@ def route(
 
 
 def parameters(kind: type[T]) -> T:
+    query = request.query_string
+    parse: Callable[[bytes, Any], T] = _remembered if len(query) <= _LONGEST_REMEMBERED else _parsed
+    return parse(query, kind)
+
+
+def _parsed(query: bytes, kind: Any) -> Any:
+    """Of a repeated name, the first counts."""
+    pairs = parse_qsl(query.decode(errors="replace"), keep_blank_values=True)
     try:
-        return msgspec.convert(request.args.to_dict(), kind, strict=False)
+        return msgspec.convert(dict(reversed(pairs)), kind, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(f"The query is malformed: {excerpt(str(error))}.") from None
+
+
+_remembered = lru_cache(maxsize=1024)(_parsed)
 
 
 def json_body(kind: type[T]) -> T:

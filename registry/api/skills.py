@@ -5,6 +5,7 @@ from typing import Annotated
 from flask import Response
 from msgspec import Meta, Struct
 
+from ...core.access import Actor
 from ...core.codec import short
 from ...core.decision import Decision
 from ...core.declaration_file import feature_name
@@ -52,21 +53,28 @@ def get_closure(namespace: str, name: str) -> Response:
     200 is admitted, 403 rejected and 503 indeterminate; the last two are problems that also hold the decision's
     fields. After a 202, ask again.
     """
-    with registry().database.read() as connection:
+    context = registry()
+    with context.database.glance() as connection:
         actor, skill, asked = reader(connection), skill_name(f"{namespace}/{name}"), parameters(ClosureParameters)
         check_visible(connection, actor, skill)
-        if asked.root:
-            if (root := admitted_root(connection, actor, asked.root)).skill != skill:
-                raise NotFound(f"The root {short(root.root)} is a closure of {root.skill}, not of {skill}.")
-            return raw_answer(*response_for(decide_pinned(registry().storage, connection, root)))
-        asking = Asking(registry(), actor, asked.query(skill), asked.job or None)
-        cached = asking.cached(connection)
+        if not asked.root:
+            asking = Asking(context, actor, asked.query(skill), asked.job or None)
+            cached = asking.cached(connection)
+    if asked.root:
+        return _pinned(actor, skill, asked.root)
     found = cached or asking.answer(asked.wait)
     if isinstance(found, JobStatus):
         response = answer(found, 202)
         response.headers["Retry-After"] = "1"
         return response
     return raw_answer(found.status, found.body)
+
+
+def _pinned(actor: Actor, skill: str, wanted: str) -> Response:
+    with registry().database.read() as connection:
+        if (root := admitted_root(connection, actor, wanted)).skill != skill:
+            raise NotFound(f"The root {short(root.root)} is a closure of {root.skill}, not of {skill}.")
+        return raw_answer(*response_for(decide_pinned(registry().storage, connection, root)))
 
 
 @route("GET", "/skills/<namespace>/<name>", {200: SkillInfo})

@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 
 import pytest
-from sqlalchemy import event, update
+from sqlalchemy import update
 
 from skillbound.client import grants
 from skillbound.core.codec import encode
@@ -19,6 +19,7 @@ from skillbound.store.grants import grants as grant_rows
 from support.browser import Visitor
 from support.granting import CEILING, Shop, attempt, outcome, payment
 from support.registry import Server, User
+from support.statements import noting
 
 EFFECT = {"op": "payment", "recipient": "vendor-a", "purpose": "billing", "amount": 500}
 
@@ -181,7 +182,7 @@ def test_a_renewal_accepts_only_what_was_reviewed_and_adds_no_authority(shop):
 
 @pytest.mark.parametrize("locked", [False, True])
 def test_a_warm_operation_reads_no_closure(steady, locked):
-    storage, root, statements = steady.server.storage(), steady.issue().terms.root, []
+    storage, root = steady.server.storage(), steady.issue().terms.root
     grant, seen = steady.issue(root=root, locked=locked).grant, Attempt(payment(), installed=root)
     with storage.database.read() as connection:
         actor = accounts.actor_for(connection, steady.connection.token, "api")
@@ -190,8 +191,8 @@ def test_a_warm_operation_reads_no_closure(steady, locked):
         return operating.commit(storage, actor, operating.prepare(storage, actor, grant, seen, 0).reservation, seen, 0)
 
     operate()
-    event.listen(storage.database.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
-    assert operate().allowed
+    with noting(storage.database) as statements:
+        assert operate().allowed
     assert not re.findall(r"FROM (?:decisions|roots|root_members|epochs|revocations)\b", " ".join(statements))
     storage.database.close()
 

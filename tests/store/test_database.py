@@ -4,12 +4,13 @@ from contextlib import suppress
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import insert, select
+from sqlalchemy import column, insert, select, table
 from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 
 from skillbound.core.errors import BadInput
-from skillbound.store import audit, properties, tables
+from skillbound.store import audit, namespaces, properties, tables
 from skillbound.store.database import Database
+from skillbound.store.lookups import Lookup
 from skillbound.store.outages import is_outage
 from skillbound.store.schema import every_table
 from support.backing import backing
@@ -124,3 +125,20 @@ def test_database_of_a_newer_version_is_refused(storage):
     for use in (storage.database.check_schema, storage.database.migrate):
         with pytest.raises(BadInput, match="newer Skillbound"):
             use()
+
+
+def test_glance_sees_every_earlier_commit_with_the_columns_own_types(storage):
+    with storage.database.write() as connection:
+        namespaces.create(connection, "acme")
+    for private in (True, False, True):
+        with storage.database.write() as connection:
+            namespaces.set_private(connection, "acme", private)
+        with storage.database.glance() as connection:
+            assert namespaces.find(connection, "acme").private is private
+
+
+def test_lookup_that_fails_raises_the_usual_error_and_spoils_no_later_glance(storage):
+    with pytest.raises(SQLAlchemyError), storage.database.glance() as connection:
+        Lookup(select(table("absent", column("name")))).rows(connection)
+    with storage.database.glance() as connection:
+        assert namespaces.find(connection, "nobody") is None

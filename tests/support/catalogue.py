@@ -2,12 +2,11 @@
 
 import random
 import shutil
-import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import event, insert, select
+from sqlalchemy import insert, select
 
 from skillbound.core.codec import sha256
 from skillbound.registry.app import create_app
@@ -16,6 +15,7 @@ from skillbound.store import accounts, namespaces, tables, terms, usage
 from skillbound.workers.settings import Settings
 from skillbound.workers.storage import Storage
 from support.registry import Server, User
+from support.statements import noting
 
 CLEAN = 'import subprocess\n\n\ndef clean():\n    subprocess.run(["sh"])\n'
 FAST = '[features.fast]\ndefault = true\ncapabilities = ["shell.exec:sh"]\nfiles = ["scripts/clean.py"]'
@@ -89,15 +89,8 @@ class Site:
 
     def queries(self, viewer, url):
         self.get(viewer, url)
-        seen, engine = [], self.storage.database.engine
-
-        def note(*_):
-            if threading.current_thread() is threading.main_thread():  # a timer writes metrics meanwhile
-                seen.append(1)
-
-        event.listen(engine, "before_cursor_execute", note)
-        self.get(viewer, url)
-        event.remove(engine, "before_cursor_execute", note)
+        with noting(self.storage.database) as seen:
+            self.get(viewer, url)
         return len(seen)
 
 
