@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
+from ...core.declaration_file import parse_declaration
+from ...core.errors import BadInput
 from ...core.facts import Lint
 from ...core.text import counted, decode_text, excerpt
 from ...core.tree import DECLARATION_FILE, Files, is_instructions
@@ -22,6 +24,7 @@ _UPWARD = re.compile(
 def read_links(files: Files, folder: Path | None) -> Iterator[Clue]:
     """`folder` is where the skill stands. One from an archive has nothing beside it."""
     broken: dict[str, str] = {}
+    declared = _declared_folders(files)
     looked_up: set[tuple[str, bool]] = set()
     for file, line, target, is_link in _outward(files):
         if (target, is_link) in looked_up:
@@ -34,7 +37,7 @@ def read_links(files: Files, folder: Path | None) -> Iterator[Clue]:
             continue
         if folder and exists and is_skill_beside(folder, beside):
             yield Sibling(beside, file, line)
-        elif is_link or is_instructions(parts[-1]):
+        elif beside not in declared and (is_link or is_instructions(parts[-1])):
             broken.setdefault(target, f"{excerpt(file)}:{line} links to {excerpt(target)}")
     if broken:
         more = f" So do {counted(len(broken) - 1, 'other link')}." if len(broken) > 1 else ""
@@ -47,6 +50,15 @@ def is_skill_beside(folder: Path, name: str) -> bool:
         return name[:1] not in ("", ".") and any(map(is_instructions, os.listdir(folder / ".." / name)))
     except (OSError, ValueError):
         return False
+
+
+def _declared_folders(files: Files) -> set[str]:
+    """Where the skills that it declares are installed, wherever their sources are."""
+    try:
+        skills = parse_declaration(files[DECLARATION_FILE].data).skills
+    except (KeyError, BadInput):
+        return set()
+    return {folder for skill in skills for folder in (skill.folder, skill.name.partition("/")[2]) if folder}
 
 
 def _outward(files: Files) -> Iterator[tuple[str, int, str, bool]]:

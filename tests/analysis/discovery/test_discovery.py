@@ -134,6 +134,12 @@ def test_links_into_a_sibling_are_dependencies_and_others_are_lints(discovered):
     assert [(lint.code, "../gone/SKILL.md" in lint.message) for lint in found.lints] == [("dangling-link", True)]
 
 
+def test_link_into_a_declared_skill_does_not_dangle(discovered):
+    declaration = 'name = "acme/a"\nversion = "1.0.0"\ndependencies.skills."acme/other" = "^1"'
+    found = discovered({"SKILL.md": skill_md(body="[a](../other/SKILL.md)"), "skillbound.toml": declaration})
+    assert found.lints == ()
+
+
 def plugin(servers):
     return {
         "../../.claude-plugin/plugin.json": '{"version": "2.1"}',
