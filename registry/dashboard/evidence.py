@@ -16,6 +16,7 @@ from ...core.graph import FILE_KINDS
 from ...core.protocol import EVIDENCE_KINDS
 from ...store import decisions, properties, roots
 from ...store.roots import StoredRoot
+from ...workers import announced
 from ..closures import admitted_root, dossier_of, full_root
 from ..context import registry
 from .frame import page, redirect, render
@@ -56,6 +57,7 @@ def show_root(root: str) -> Response:
 def download_evidence(root: str, name: str) -> Response:
     with registry().database.read() as connection:
         stored, trust = admitted_root(connection, actor(), root), _trust(connection)
+        announced.check_attested(connection, stored.root)
     kind, _, form = name.partition(".")
     if name == "trusted_root.json":
         data = trust.trusted_root_json()

@@ -8,12 +8,15 @@ import subprocess
 import pytest
 from sqlalchemy import update
 
+from skillbound.registry.app import create_app
+from skillbound.registry.context import Registry
 from skillbound.store import accounts, tables
+from skillbound.workers import announced
 from support.browser import Visitor, browser_page, link_for, sign_in
 from support.catalogue import CLEAN, FAST, Site, pages_of, play, seed
 from support.people import admin_of
 from support.programs import program
-from support.registry import User, unique
+from support.registry import Server, User, unique
 from support.traffic import ask
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -75,6 +78,21 @@ def test_downloads_pass_the_cosign_command_beside_them(admin, story, tmp_path):
     done = subprocess.run([program("cosign"), *arguments[1:]], cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done.stderr
     assert admin.get(f"/roots/{story.after}/attestation.sigstore.json").status_code == 403
+
+
+def test_no_evidence_is_offered_while_it_waits_to_be_signed_again(tmp_path):
+    with Server(tmp_path) as own:
+        root = User(tmp_path / "user", own).publish("acme/a").root
+    storage = own.storage()
+    with storage.database.write() as connection:
+        announced.set_reattested(connection, "")
+        session = accounts.issue(connection, "admin", kind="session", scope="admin")
+    client = create_app(Registry(storage, lambda _: None)).test_client()
+    client.set_cookie("skillbound_session", session)
+    assert client.get(f"/roots/{root}/attestation.sigstore.json").status_code == 503
+    headers = {"Authorization": f"Bearer {own.token}"}
+    assert client.get(f"/api/v1/roots/{root}/evidence/attestation", headers=headers).status_code == 503
+    storage.database.close()
 
 
 def test_diff_shows_the_gain_the_version_and_the_file(admin, story):
