@@ -60,7 +60,8 @@ class S3Blobs(Blobs):
             # Proves the credentials. A new SeaweedFS also fails concurrent writes until one has succeeded.
             probe = {"Bucket": self._bucket.name, "Key": f"{self._bucket.prefix}probe"}
             self._client.put_object(**probe, Body=b"probe")
-            self._client.delete_object(**probe)
+            with suppress(ClientError):  # only `gc` needs the right to delete
+                self._client.delete_object(**probe)
 
     def has(self, digest: str) -> bool:
         return self._used_at(digest) is not None
