@@ -22,10 +22,9 @@ def measure(bench: Bench) -> Iterator[Figure]:
     for number, skill in enumerate(skills):  # the only place where SkillFortify looks, and the only file that it reads
         (folder := bench.scratch / "project/.claude/skills" / f"{number}-{skill.name}").mkdir(parents=True)
         shutil.copy(skill / "SKILL.md", folder)
-    # Cisco's takes minutes, so it runs once, and the others take turns beside it.
-    with driven("cisco", "cisco_scan.py", bench.scratch / "cisco", *skills) as process:
-        sides = partial(_ours, skills), partial(_fortify, bench.scratch, len(skills))
-        ours, fortify = alternate(bench.size(3, 1), *sides, warm_up=0)
+    sides = partial(_ours, skills), partial(_fortify, bench.scratch, len(skills))
+    ours, fortify = alternate(bench.size(3, 1), *sides, warm_up=0)
+    with driven("cisco", "cisco_scan.py", bench.scratch / "cisco", *skills) as process:  # once: it takes minutes
         cisco, (scanned, starting) = _finished(process)
     assert int(scanned) == len(skills)
     unit = f"s for {len(skills)} skills; Cisco's start-up is {float(starting):.0f} s of that"
