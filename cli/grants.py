@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import IO, Any
 
@@ -166,6 +167,11 @@ def epoch(output: Output, member: str, keeper: str | None) -> None:
             found = connection.call("POST", f"{path}/advance", Epoch)
         else:
             found = connection.call("PUT", f"{path}/keeper", Epoch, body=Keeper(keeper))
+        recent = connection.call("GET", "/grants", GrantList).grants
+    # Any name has an epoch, so a slip would look like success and leave every grant standing.
+    bound = {subject for held in recent for subject in held.terms.epochs}
+    if found.member not in bound and (near := get_close_matches(found.member, bound, n=1, cutoff=0.85)):
+        output.notice(f"No recent grant relies on {found.member}; did you mean {near[0]}?")
     output.result(found, [f"{found.member} is at epoch {found.epoch}; its keeper is {found.keeper or 'nobody'}."])
 
 
@@ -219,6 +225,7 @@ def _described(found: GrantInfo) -> Iterator[str]:
     uses = f", {counted(terms.uses, 'use')}" if terms.uses else ""
     yield f"  for {terms.principal} until {moment(terms.expires):%Y-%m-%d %H:%M} UTC{uses}"
     yield from (f"  allows {encode(clause).decode()}" for clause in terms.ceiling)
+    yield from () if terms.ceiling else ["  allows nothing: its ceiling has no clauses"]
     yield from [f"  {found.ended}"] if found.ended else ()
 
 

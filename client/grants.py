@@ -6,8 +6,9 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from ..core.codec import encode
-from ..core.errors import NotFound
+from ..core.errors import Indeterminate, NotFound
 from ..core.grant_protocol import Attempt, GrantInfo, NewGrant, Renewal, Review
+from ..core.newer import refuse_newer_json
 from ..core.protocol import JobStatus
 from ..core.text import excerpt
 from .connection import Connection
@@ -51,6 +52,7 @@ def decided(connection: Connection, path: str, kind: type[T], body: NewGrant | A
         connection.reporter("resolving the closure")
     if status >= 300:
         raise connection.refusal(status, data)
+    refuse_newer_json(data, "The registry's answer", Indeterminate)
     return connection.parse(data, kind)
 
 

@@ -55,6 +55,11 @@ class Clause(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
                 return False
         return self._spans(effect.amount, effect.amount)
 
+    def misses(self, effect: Effect) -> list[str]:
+        """The fields of `effect` that it does not hold."""
+        texts = [field for field in TEXT_FIELDS if not matches(getattr(self, field), getattr(effect, field))]
+        return texts if self._spans(effect.amount, effect.amount) else [*texts, "amount"]
+
     def covers(self, other: "Clause") -> bool:
         texts = all(_covers(getattr(self, field), getattr(other, field)) for field in TEXT_FIELDS)
         return texts and self._spans(other.min_amount, other.max_amount)
@@ -72,6 +77,19 @@ Clauses = tuple[Clause, ...]
 
 def allows(clauses: Iterable[Clause], effect: Effect) -> bool:
     return any(clause.holds(effect) for clause in clauses)
+
+
+def nearest_miss(clauses: Clauses, effect: Effect) -> str:
+    """A sentence on why an effect that no clause holds is outside the one that comes closest."""
+    if not clauses:
+        return "It has no clauses."
+    missed = [clause.misses(effect) for clause in clauses]
+    number = min(range(len(clauses)), key=lambda index: ("op" in missed[index], len(missed[index])))
+    clause, field = clauses[number], missed[number][0]
+    wanted = _range(clause) if field == "amount" else _spelt(getattr(clause, field))
+    value = getattr(effect, field)
+    has = "none" if value in (None, "") else f"{value:f}" if field == "amount" else _spelt(value)
+    return f"The nearest, clause {number + 1}, takes the {field} {wanted}, and the effect has {has}."
 
 
 def meet(these: Iterable[Clause], those: Clauses) -> Clauses:
@@ -95,12 +113,27 @@ def parse_clauses(document: object, what: str = "A ceiling") -> Clauses:
     clauses = []
     for number, item in enumerate(document, 1):
         try:
-            if "op" not in (fields := named_fields(item, Clause.__struct_fields__, "It")):
+            # The nearest name is min_amount, and taking that advice would leave the amount unbounded.
+            if isinstance(item, dict) and any(str(key).lower() == "amount" for key in item):
+                raise BadInput('"amount" belongs in an effect; a clause bounds it with "max_amount".')
+            if (fields := named_fields(item, Clause.__struct_fields__, "It")).get("op", "") == "":
                 raise BadInput('It needs an "op".')
             clauses.append(Clause(**fields))
         except BadInput as error:
             raise BadInput(f"{what}, clause {number}: {str(error)[:1].lower()}{str(error)[1:]}") from None
     return tuple(clauses)
+
+
+def _range(clause: Clause) -> str:
+    bounds = (("from", clause.min_amount), ("up to", clause.max_amount))
+    return " ".join(f"{words} {bound:f}" for words, bound in bounds if bound is not None)
+
+
+def _spelt(pattern: str | tuple[str, ...] | Prefix) -> str:
+    if isinstance(pattern, Prefix):
+        return f"that begins {_spelt(pattern.prefix)}"
+    shown = [f'"{value[:100]}{"…" * (len(value) > 100)}"' for value in _values(pattern)[:4]]
+    return " or ".join(shown if len(shown) < 4 else [*shown[:3], "…"])
 
 
 def _values(pattern: str | tuple[str, ...]) -> tuple[str, ...]:

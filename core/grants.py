@@ -73,6 +73,7 @@ class Fence(Struct, frozen=True, kw_only=True):
     purpose: str = ""
     task: str = ""
     data_class: str = ""
+    format: int = 1
 
 
 def epochs_digest(epochs: Mapping[str, int]) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from .clauses import allows
+from .clauses import allows, nearest_miss
 from .closure import EVIDENCE_CLASSES, Evidence, Resolved
 from .codec import short
 from .contracts import Contracts
@@ -169,7 +169,9 @@ def _label(case: Case) -> str | None:
 
 
 def _ceiling(case: Case) -> str | None:
-    return None if allows(case.grant.ceiling, case.effect) else "No one clause of the ceiling allows this effect."
+    if allows(ceiling := case.grant.ceiling, case.effect):
+        return None
+    return f"No one clause of the ceiling allows this effect. {nearest_miss(ceiling, case.effect)}"
 
 
 def _pre_state(case: Case) -> str | None:

@@ -3,6 +3,7 @@
 What is cached here either never changes for its key, or is keyed by a stamp that was read in the same transaction.
 """
 
+import re
 import time
 from collections.abc import Callable
 from functools import lru_cache
@@ -18,9 +19,10 @@ from ..core.codec import DIGEST, decode, short
 from ..core.diff import Diff, diff
 from ..core.errors import Indeterminate, NotFound, VerificationFailed
 from ..core.grant_protocol import Change
-from ..core.grants import GRANT_PURPOSE, Grant, epochs_digest
+from ..core.grants import GRANT_PURPOSE, Grant, epochs_digest, grant_of
 from ..core.joint import Bounds, Current
 from ..core.names import namespace_of
+from ..core.newer import refuse_newer_json
 from ..core.protocol import JobStatus, Problem, Query
 from ..core.text import excerpt
 from ..store import decisions, epochs, grants, namespaces, resolutions, roots
@@ -34,6 +36,7 @@ from .context import Registry
 T = TypeVar("T")
 
 _WAIT, _TRIES, _HOUR = 5, 3, 3600
+_RESERVATION = re.compile(r"g[0-9a-f]{24}\.[0-9a-f]{32}")
 
 
 class Unresolved(Exception):
@@ -73,6 +76,8 @@ def held(connection: Connection, actor: Actor, name: str, *, reservation: str = 
         is_own = actor.name == found.grant.principal and actor.only_namespace in (None, namespace)
         if may_issue(actor, namespace) or (is_own and namespaces.can_read(connection, actor, namespace)):
             return found
+    if _RESERVATION.fullmatch(name):
+        raise NotFound(f"That is a reservation, not a grant; its grant is {grant_of(name)}.")
     raise NotFound(f'There is no grant "{excerpt(name, 60)}" that this token of {actor.name} may use.')
 
 
@@ -158,6 +163,7 @@ def difference(storage: Storage, before: str, after: str) -> Diff | None:
 
 @lru_cache(maxsize=1024)
 def _verified(name: str, signed: str, terms: bytes, trust: bytes) -> tuple[Grant, bool]:
+    refuse_newer_json(terms, f"The grant {name}", Indeterminate)
     grant = decode(terms, Grant, "A stored grant", Indeterminate)
     try:
         stated = verify_token(signed, GRANT_PURPOSE, Grant, decode(trust, Trust), now=None)

@@ -10,11 +10,12 @@ from ..core import joint
 from ..core.access import Actor
 from ..core.codec import decode, tagged_hash
 from ..core.effects import NOT_DURABLE, Effect
-from ..core.errors import Conflict, Forbidden, NotFound
+from ..core.errors import Conflict, Forbidden, Indeterminate, NotFound
 from ..core.grant_protocol import FENCE_SECONDS, Attempt, Change, OperationInfo, Ruling, Settling
 from ..core.grants import FENCE_PURPOSE, Fence, Grant, grant_of
 from ..core.joint import Current, Reservation, State, Witness
 from ..core.names import namespace_of
+from ..core.newer import refuse_newer_json
 from ..core.text import excerpt
 from ..store import audit, operations
 from ..workers.storage import Storage
@@ -43,6 +44,7 @@ def commit(storage: Storage, actor: Actor, reservation: str, attempt: Attempt, j
         found = held(connection, actor, grant_of(reservation), reservation=reservation, doubt=doubt)
         if not found.row.witness:
             raise _no_such_reservation(reservation)
+        refuse_newer_json(found.row.witness, "The reservation", Indeterminate)
         state = _state(storage, connection, actor, found, attempt, job)
         reserved = Reservation(decode(found.row.witness, Witness), fresh=found.row.stage == "prepare")
         ruling = replace(joint.commit(found.grant, state, attempt, reserved), reservation=reservation)
@@ -135,4 +137,6 @@ def _explained(storage: Storage, grant: Grant, state: State, attempt: Attempt, r
 
 
 def _no_such_reservation(reservation: str) -> NotFound:
+    if grant_of(reservation) == reservation:
+        return NotFound(f"{reservation} is a grant, not a reservation; prepare makes one.")
     return NotFound(f'There is no reservation "{excerpt(reservation, 80)}".')

@@ -6,11 +6,15 @@ from collections.abc import Callable, Collection
 from contextlib import closing
 from pathlib import Path
 
+from msgspec import Raw
+
 from ..attest.online import verify_token
 from ..attest.trust import Trust
+from ..core.codec import decode
 from ..core.effects import Effect
 from ..core.errors import Indeterminate, VerificationFailed
 from ..core.grants import FENCE_PURPOSE, Fence
+from ..core.newer import refuse_newer_json
 
 HEADER, META_KEY = "Skillbound-Fence", "skillbound/fence"
 """Where the HTTP adapter and the MCP proxy put the fence."""
@@ -27,8 +31,9 @@ def check_fence(token: str, effect: Effect, *, trust: Trust, issuers: Collection
     `effect` is the receiver's own reading of the request; labels that it leaves out are taken from the fence.
     `issuers` are the users whose grants it honours: any namespace's owner can issue one with any ceiling.
     """
-    stated = verify_token(token, FENCE_PURPOSE, Fence, trust, now=time.time())
-    fence = stated.claim
+    stated = verify_token(token, FENCE_PURPOSE, Raw, trust, now=time.time())
+    refuse_newer_json(claim := bytes(stated.claim), "The fence", VerificationFailed)
+    fence = decode(claim, Fence, "The fence", VerificationFailed)
     if fence.issuer not in ({issuers} if isinstance(issuers, str) else issuers):
         raise VerificationFailed(f"The fence rests on a grant from {fence.issuer}, whom this receiver does not honour.")
     if effect.labelled(purpose=fence.purpose, task=fence.task, data_class=fence.data_class).digest != fence.effect:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from ..core.codec import tagged_hash
-from ..core.effects import Effect, exact_json, parse_effect
+from ..core.effects import Effect, exact_json, named_fields, parse_effect
 from ..core.errors import BadInput
 from ..core.text import excerpt
 
@@ -25,6 +25,10 @@ class Meaning(Struct, frozen=True, forbid_unknown_fields=True):
     """By field of the effect, its value in every call."""
     carried: tuple[str, ...] = ()
     """Arguments that may have any value, such as a memo. They go into `args_digest`."""
+
+    def __post_init__(self) -> None:
+        for given in (self.fields, self.fixed):
+            named_fields(given, Effect.__struct_fields__, "An effect")
 
     def __call__(self, arguments: Mapping[str, Any]) -> Effect:
         if unknown := sorted(arguments.keys() - {*self.fields.values(), *self.carried}):

@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillbound.core.clauses import Clause, Prefix, allows, meet, parse_clauses
+from skillbound.core.clauses import Clause, Prefix, allows, meet, nearest_miss, parse_clauses
 from skillbound.core.codec import decode, encode
 from skillbound.core.contracts import Contracts
 from skillbound.core.declaration_file import parse_declaration
 from skillbound.core.effects import Effect, exact_json, parse_effect
 from skillbound.core.errors import BadInput
-from support.granting import payment
+from skillbound.runtime.meanings import Meaning
+from support.granting import CEILING, payment
 
 WORDS = ("", "a", "ab", "b")
 word = st.sampled_from(WORDS)
@@ -106,6 +107,8 @@ def test_an_address_prefix_ends_with_its_host():
         ({"op": "pay"}, "must be a list"),
         ([{}], 'clause 1: it needs an "op"'),
         ([{"op": "a"}, {"op": "a", "max_amont": 1}], 'clause 2: .* did you mean "max_amount"'),
+        ([{"op": ""}], 'it needs an "op"'),
+        ([{"op": "a", "amount": 5}], 'bounds it with "max_amount"'),
         ([{"op": "a", "recipient": None}], "one value"),
         ([{"op": "a", "recipient": []}], "a list of 1 to"),
         ([{"op": "a", "recipient": {"regex": ".*"}}], "prefix"),
@@ -115,6 +118,30 @@ def test_an_address_prefix_ends_with_its_host():
 def test_a_mistake_in_a_ceiling_never_widens_it(document, complaint):
     with pytest.raises(BadInput, match=complaint):
         parse_clauses(document)
+
+
+@pytest.mark.parametrize(
+    ("effect", "why"),
+    [
+        (payment(501), "clause 1, takes the amount up to 500, and the effect has 501."),
+        (payment(5, purpose=""), 'clause 1, takes the purpose "billing", and the effect has none.'),
+        (payment(51, "customer-b", "refund"), "clause 2, takes the amount up to 50, and the effect has 51."),
+        (Effect("send", "/etc/x"), 'clause 3, takes the target that begins "/srv/", and the effect has "/etc/x".'),
+    ],
+)
+def test_a_denial_names_the_nearest_clause_and_what_it_misses(effect, why):
+    ceiling = parse_clauses([*CEILING, {"op": "send", "target": {"prefix": "/srv/"}}])
+    assert nearest_miss(ceiling, effect) == f"The nearest, {why}"
+
+
+@given(clause)
+def test_a_clause_misses_exactly_the_effects_that_it_does_not_hold(one):
+    assert all(one.holds(effect) == (not one.misses(effect)) for effect in UNIVERSE)
+
+
+def test_a_meaning_with_a_misspelt_field_is_refused_before_any_call():
+    with pytest.raises(BadInput, match='did you mean "recipient"'):
+        Meaning("payment", {"recipent": "to"})
 
 
 def test_camel_case_fields_are_the_same_fields_but_not_twice():

@@ -6,16 +6,17 @@ import time
 from contextlib import closing
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from skillbound.client import grants
 from skillbound.core.codec import encode
-from skillbound.core.errors import Conflict, Forbidden, NotFound, Rejected
+from skillbound.core.errors import Conflict, Forbidden, Indeterminate, NotFound, Rejected
 from skillbound.core.grant_protocol import Attempt, Ruling
 from skillbound.registry import operating
 from skillbound.runtime.monitor import Monitor
 from skillbound.store import accounts
 from skillbound.store.grants import grants as grant_rows
+from skillbound.store.operations import operations
 from support.browser import Visitor
 from support.granting import CEILING, Shop, attempt, outcome, payment
 from support.registry import Server, User
@@ -162,6 +163,41 @@ def test_a_grant_that_was_edited_in_the_database_is_denied(steady):
             connection.execute(update(grant_rows).filter_by(name=monitor.grant).values(row))
         assert "not signed by this registry" in attempt(monitor, payment(900)).message
     storage.database.close()
+
+
+@pytest.mark.parametrize("newer", [b'"format":2', b'"format":2,"root":[]'], ids=["same shape", "another shape"])
+def test_a_grant_or_reservation_of_a_newer_format_is_refused(steady, newer):
+    monitor, storage = steady.monitor(), steady.server.storage()
+    reservation = monitor.prepare(payment()).reservation
+    stored = {"reservation": (operations.c.witness, operations.c.reservation == reservation)}
+    stored[f"grant {monitor.grant}"] = (grant_rows.c.terms, grant_rows.c.name == monitor.grant)
+
+    def rewrite(column, row, before, after):
+        with storage.database.write() as connection:
+            value = connection.scalar(select(column).where(row)).replace(before, after)
+            connection.execute(update(column.table).where(row).values({column: value}))
+
+    for what, place in stored.items():
+        rewrite(*place, b'"format":1', newer)
+        try:
+            with pytest.raises(Indeterminate, match=f"The {what} has format 2, which is newer"):
+                monitor.commit(reservation, payment())
+        finally:
+            rewrite(*place, newer, b'"format":1')
+    storage.database.close()
+    assert monitor.commit(reservation, payment()).allowed
+
+
+def test_a_grant_and_a_reservation_that_are_mixed_up_are_named(steady):
+    monitor = steady.monitor()
+    reservation = monitor.prepare(payment()).reservation
+    assert "is a grant, not a reservation" in monitor.commit(monitor.grant, payment()).message
+    assert f"its grant is {monitor.grant}" in Monitor(steady.connection, reservation).prepare(payment()).message
+
+
+def test_a_slip_that_changes_nothing_is_pointed_out(steady):
+    assert "allows nothing" in steady.operator("grant", "issue", steady.skill, "--ceiling", "-", input="[]").stdout
+    assert f"did you mean service:{steady.bank}?" in steady.operator("grant", "epoch", f"service:{steady.bank}s").stderr
 
 
 def test_a_renewal_accepts_only_what_was_reviewed_and_adds_no_authority(shop):

@@ -9,12 +9,14 @@ from pathlib import Path
 
 import httpx
 import pytest
+from msgspec.structs import replace
 
-from skillbound.core.errors import Conflict, Forbidden, VerificationFailed
+from skillbound.core.errors import Conflict, Forbidden, Indeterminate, VerificationFailed
 from skillbound.runtime.fence import HEADER, SpentFences, check_fence
 from skillbound.runtime.files import FileAdapter
 from skillbound.runtime.http import HttpAdapter, http_effect
 from skillbound.runtime.monitor import Monitor, Refused
+from skillbound.workers.announced import online_signer
 from support.granting import CEILING, PAYMENT, attempt, outcome, payment
 from support.registry import unique
 
@@ -115,6 +117,25 @@ def test_a_fence_is_good_once_for_its_own_effect_and_issuer(steady, check, monke
     monkeypatch.setattr(time, "time", lambda: later)
     with pytest.raises(VerificationFailed, match="expired"):
         check(fence, payment())
+
+
+def test_a_fence_of_a_newer_format_is_refused(steady, check):
+    fence, storage = check(attempt(steady.monitor()).fence, payment()), steady.server.storage()
+    with storage.database.read() as connection:
+        signer = online_signer(connection)
+    storage.database.close()
+    for newer in (replace(fence, reservation="unused", format=2), {"format": 2}):
+        with pytest.raises(VerificationFailed, match="The fence has format 2, which is newer"):
+            check(signer.sign("fence", newer, time.time(), 60), payment())
+
+
+def test_an_allow_of_a_newer_format_is_not_acted_on(steady, monkeypatch):
+    monitor = steady.monitor()
+    assert monitor.terms
+    newer = b'{"decision": "ALLOW_COMMIT", "reservation": "g.1", "fence": "f", "format": 2}'
+    monkeypatch.setattr(steady.connection, "exchange", lambda *_, **__: (200, newer))
+    with pytest.raises(Indeterminate, match="format 2, which is newer"):
+        monitor.begin(payment())
 
 
 def test_a_file_is_written_only_where_its_path_really_leads(steady, tmp_path):
