@@ -28,16 +28,42 @@ _MOST_LISTED = 40
 _NEVER_USED = ("boto3", "botocore", "pkcs11", "httpx._main")
 
 
-@command()
+class _Run(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_separated = "--" in args
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if is_separated:
+                raise
+            raise click.UsageError(
+                f"{error.option_name} is not an option of run; if it is the command's, put -- before the command.", ctx
+            ) from None
+
+
+def _once(_context: click.Context, option: click.Parameter, given: tuple[Any, ...]) -> Any:
+    """Click would keep the last, and drop a delivery in silence."""
+    if len(given) > 1:
+        raise click.UsageError(f"Give {option.opts[0]} once; one task file (--task) holds several deliveries.")
+    return given[0] if given else None
+
+
+_ONCE: dict[str, Any] = {"multiple": True, "callback": _once}
+
+
+@command(cls=_Run)
 @click.argument("skill", metavar="NS/NAME")
 @click.argument("program", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
-@click.option("--deliver-to", metavar="URL", help="The one address that the task may send to.")
+@click.option("--deliver-to", metavar="URL", help="The one address that the task may send to.", **_ONCE)
 @click.option(
-    "--validator", metavar="KIND", help="What it may send: json, pdf, text, schema:FILE, sha256:HEX, empty, any."
+    "--validator",
+    metavar="KIND",
+    help="What it may send: json, pdf, text, schema:FILE, sha256:HEX, empty, any.",
+    **_ONCE,
 )
 @click.option("--max-sends", metavar="N", type=_COUNT, help="How often it may send that.  [default: 1]")
 @click.option("--deliver-header", metavar="'NAME: VALUE'", multiple=True, help="The gate sets it on the delivery.")
-@click.option("--task", metavar="FILE", type=_FILE, help="A task file, with several deliveries and a budget.")
+@click.option("--task", metavar="FILE", type=_FILE, help="A task file, with several deliveries and a budget.", **_ONCE)
 @click.option("--budget", metavar="N", type=_COUNT, help="The most sends in the whole run.")
 @click.option("--account", metavar="FILE", type=_FILE, help="Write the signed account of the run here.")
 @click.option("--grant", metavar="ID", default="", help="Commit each send under this registry grant.")
@@ -67,6 +93,10 @@ def run(output: Output, skill: str, program: tuple[str, ...], **options: Any) ->
     from ..client.project import Project
     from ..runtime.run import run as confined
 
+    if "@" in skill:
+        raise BadInput("Name the skill without a version: it runs as skillbound.lock has it.")
+    if not program[0]:
+        raise click.UsageError("The command's name is empty.")
     terms = _terms(skill_name(skill), program, options)
     own_stdout = os.dup(1)
     if output.as_json:

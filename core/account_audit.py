@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -23,6 +23,7 @@ from .account import (
 )
 from .codec import decode, sha256
 from .errors import BadInput, VerificationFailed
+from .newer import refuse_newer
 from .scopes import path_covers
 from .text import counted
 from .tickets import BUDGET, GRANT, Answer, Grounds, Layer, Obligation, Send, Ticket, Used, decide, reason, values
@@ -67,6 +68,12 @@ class Report(Struct, frozen=True):
     changes: tuple[Change, ...]
 
 
+class _AnyOpening(Struct):
+    """As much of a first line as every format keeps."""
+
+    record: dict[str, Any]
+
+
 def audit(account: bytes, signers: Sequence[str] = ()) -> Report:
     """With `signers`, only an account from one of those keys counts. Raises if not even its opening is authentic."""
     first, *rest = account.removesuffix(b"\n").split(b"\n")
@@ -100,13 +107,15 @@ def audit(account: bytes, signers: Sequence[str] = ()) -> Report:
 
 def _opened(text: bytes) -> tuple[Opening, Ed25519PublicKey, str]:
     with suppress(BadInput, ValueError, InvalidSignature):
+        entry = decode(text, _AnyOpening).record.get("entry")
+        refuse_newer(isinstance(entry, dict) and entry.get("format"), "The account", VerificationFailed)
         line = decode(text, Line)
         record = decode(bytes(line.record), Record)
         if isinstance(opening := record.entry, Opening) and (record.number, opening.format) == (0, 1):
             key = Ed25519PublicKey.from_public_bytes(opening.key)
             key.verify(line.signature, SIGNED_AS + bytes(line.record))
             return opening, key, sha256(bytes(line.record))
-    raise VerificationFailed("This does not begin as an account does: it is none, or was altered, or is a newer kind.")
+    raise VerificationFailed("This does not begin as an account does: it is not from `run --account`, or was altered.")
 
 
 def _authentic(lines: list[bytes], key: Ed25519PublicKey, run: str, problems: list[str]) -> list[Record]:
@@ -181,12 +190,14 @@ def _may_write(ticket: Ticket, change: Change) -> bool:
 
 def _obligations(ticket: Ticket) -> Iterator[tuple[str, str, Grounds | None]]:
     grant = ticket.grant
-    hosts = ", ".join(host.scope or "any host" for host in grant.hosts)
-    yield GRANT, f"sends go only to {hosts}" if hosts else "no host is granted", None
+    hosts = [host.scope for host in grant.hosts]
+    reach = f"sends go only to {', '.join(hosts)}" if hosts else "no host is granted"
+    yield GRANT, reach if all(hosts) else "sends may go to any host", None
     yield BUDGET, "no limit on sends" if grant.budget is None else f"at most {counted(grant.budget, 'send')}", None
     for name, obligation in zip(ticket.names, ticket.obligations, strict=True):
         yield name, _states(obligation), obligation.grounds
-    yield WORKSPACE, f"changes stay within {', '.join(grant.writes)}" if grant.writes else "nothing changes", None
+    within = "the workspace" if "**" in grant.writes else ", ".join(grant.writes)
+    yield WORKSPACE, f"changes stay within {within}" if within else "nothing changes", None
 
 
 def _states(obligation: Obligation) -> str:

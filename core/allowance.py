@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from .capabilities import Capability, covered
+from .capabilities import VOCABULARY, Capability, covered
 from .closure import Resolved
 from .errors import BadInput, Rejected
 from .text import excerpt
@@ -58,7 +58,13 @@ def allowance_of(resolved: Resolved, named: Iterable[str] = ()) -> Allowance:
 
 
 def _named(text: str) -> Capability:
-    if text.partition(":")[0] not in (*_NAMED, *_SWITCHED):
+    if (name := text.partition(":")[0]) not in (*_NAMED, *_SWITCHED):
+        if name in VOCABULARY:
+            raise BadInput(f"--allow cannot open {name}; it takes a host, a VARIABLE, fs.write or shell.exec.")
+        if text.startswith(("http://", "https://")):
+            raise BadInput("--allow takes a host, such as api.acme.example; a whole address is for --deliver-to.")
+        if "_" in text and text.isidentifier() and not _VARIABLE.fullmatch(text):
+            raise BadInput(f"--allow {text} could be a variable or a host; write env.read:{text} or net.egress:{text}.")
         try:
             return _named(Capability(f"{'env.read' if _VARIABLE.fullmatch(text) else 'net.egress'}:{text}"))
         except BadInput:

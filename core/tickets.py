@@ -214,13 +214,17 @@ def reason(outcome: Outcome, send: Send) -> str:
     rule = outcome.rules[0].partition("-")[0] if outcome.rules else ""
     if rule == "valid" and outcome.decision == "DEFER":
         return "its body is encoded, so no validator can read it"
+    if rule == "recipient" and not send.url:
+        return "its URL is not exactly that of a delivery"
+    if rule == "recipient" and send.extra_headers:
+        return "it has a header of its own, and a delivery takes only those that the task sets (--deliver-header)"
     return {
         GRANT: send.barred or "its host is not granted",
         BUDGET: "the run has used its budget of sends",
         SELECTED: "the task does not deliver to this host",
         UNREADABLE: "it could not be read as one HTTP request",
         RISK: "the ticket holds an unresolved risk for this host",
-        "recipient": "its method, URL or headers are not those of a delivery",
+        "recipient": "the delivery does not take this method",
         "sum": "the delivery has used all its sends",
         "valid": "its body fails the validator",
     }.get(rule, "")

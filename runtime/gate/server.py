@@ -138,7 +138,9 @@ class Gate:
             return True
         except (OSError, h11.ProtocolError) as error:
             if upstream.result != "answered":
-                why = error.verify_message if isinstance(error, ssl.SSLCertVerificationError) else str(error)
+                why = str(error)
+                if isinstance(error, ssl.SSLCertVerificationError):
+                    why = f"{error.verify_message.rstrip('.')} (--upstream-ca adds an authority to trust)"
                 self._notice(sentence := f"{passage.send.host} gave no answer: {excerpt(why) or 'timed out'}.")
                 await _answer(client, 502, sentence, "ALLOW", request.head())
             return False
@@ -155,6 +157,8 @@ class Gate:
 async def _answer(client: Wire, status: int, sentence: str, decision: str, asked: h11.Request | None) -> None:
     body = encode({"decision": decision, "message": sentence}) + b"\n"
     headers = [("Content-Type", "application/json"), ("Content-Length", str(len(body))), ("Skillbound-Gate", decision)]
+    if status == 502 or client.http.their_state is not h11.DONE:  # or the client would send its next request here
+        headers.append(("Connection", "close"))
     content = [] if asked and asked.method == b"HEAD" else [h11.Data(body)]
     await client.send(h11.Response(status_code=status, headers=headers), *content, h11.EndOfMessage())
 

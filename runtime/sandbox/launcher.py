@@ -19,10 +19,15 @@ def main(channel: int, port: int, command: list[str]) -> int:
     try:
         os.execvp(command[0], command)
     except FileNotFoundError:
-        print(f"error: {command[0]!r} is not in the sandbox; --mount shows it a folder of the host.", file=sys.stderr)
+        hint = "--mount shows it a folder of the host"
+        if " " in command[0] and len(command) == 1:
+            hint = "write the command without quotes around it"
+        print(f"error: {command[0]!r} is not in the sandbox; {hint}.", file=sys.stderr)
         return 127
     except OSError as error:
-        print(f"error: {command[0]!r} cannot be run: {error.strerror}.", file=sys.stderr)
+        is_script = os.path.isfile(command[0]) and not os.access(command[0], os.X_OK)
+        hint = "; put its interpreter, such as python, before it" if is_script else ""
+        print(f"error: {command[0]!r} cannot be run: {error.strerror}{hint}.", file=sys.stderr)
         return 126
 
 

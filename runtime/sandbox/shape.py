@@ -3,6 +3,7 @@
 import os
 import pwd
 import shutil
+import stat
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -139,9 +140,16 @@ def _own_code() -> list[Path]:
 def _exposed(workspace: Path) -> Iterator[Path]:
     """A named pipe takes writes even on a read-only mount, and an embedded registry's folder holds its keys."""
     for entry in walk(workspace):
-        if entry.name == "admin-token" and Path(entry.path).with_name("keys").is_dir():
+        if entry.name == "admin-token" and os.path.isdir(Path(entry.path).with_name("keys")):
             if (folder := Path(entry.path).parent) == workspace:
                 raise BadInput(f"{workspace} holds a registry's keys, so no command may see it; use another folder.")
             yield folder
-        elif not (entry.is_symlink() or entry.is_file() or entry.is_dir()) and Path(entry.path).is_fifo():
+        elif not (entry.is_symlink() or entry.is_file() or entry.is_dir()) and _is_pipe(entry):
             yield Path(entry.path)
+
+
+def _is_pipe(entry: os.DirEntry[str]) -> bool:
+    try:
+        return stat.S_ISFIFO(entry.stat(follow_symlinks=False).st_mode)
+    except (FileNotFoundError, PermissionError):  # in a folder that this user may list and not enter
+        return False

@@ -1,6 +1,5 @@
 """A delivery contract, from options or from a task file."""
 
-import json
 import os
 import re
 import tomllib
@@ -12,7 +11,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ...core.codec import convert
-from ...core.errors import BadInput
+from ...core.effects import exact_json
+from ...core.errors import BadInput, suggestion
+from ...core.newer import refuse_newer
 from ...core.text import decode_text, excerpt
 from ...core.ticketing import METHODS, web_address
 from ...core.tickets import Delivery, Task
@@ -53,10 +54,21 @@ class Contract(Struct, frozen=True):
 def read_task(path: Path) -> TaskFile:
     text = decode_text(path.read_bytes(), path.name)
     try:
-        document = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+        document = exact_json(text, path.name) if text.lstrip().startswith("{") else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path.name} is not a task file in TOML or JSON: {excerpt(str(error))}.") from None
+    refuse_newer(document.get("format"), path.name, BadInput)
+    _check_keys(document, TaskFile, path.name)
+    if isinstance(deliveries := document.get("deliveries"), list):
+        for number, delivery in enumerate(deliveries, 1):
+            _check_keys(delivery, DeliveryTerms, f"{path.name}, delivery {number}")
     return convert(document, TaskFile, path.name)
+
+
+def _check_keys(table: object, kind: type[Struct], where: str) -> None:
+    if isinstance(table, dict) and (unknown := sorted(table.keys() - kind.__struct_fields__)):
+        hint = suggestion(unknown[0], kind.__struct_fields__)
+        raise BadInput(f'{where}: unknown field "{excerpt(unknown[0])}"; {hint}')
 
 
 def contract_of(goal: str, terms: Iterable[DeliveryTerms], folder: Path) -> Contract:
@@ -65,7 +77,7 @@ def contract_of(goal: str, terms: Iterable[DeliveryTerms], folder: Path) -> Cont
         url, methods = web_address(given.to), tuple(sorted({method.upper() for method in given.methods}))
         if unknown := set(methods) - set(METHODS):
             raise BadInput(f'"{excerpt(min(unknown))}" is not one of the methods {", ".join(METHODS)}.')
-        check = validator(given.validator, folder)
+        check = validator(given.validator.strip(), folder)
         validators[check.name] = check
         headers.setdefault(url, {}).update(headers_of(given.headers.items()))
         deliveries.append(Delivery(url, check.name, given.max_sends, methods))

@@ -10,7 +10,8 @@ import msgspec
 from ...core.codec import DIGEST, sha256
 from ...core.effects import exact_json
 from ...core.errors import BadInput, suggestion
-from ...core.text import excerpt
+from ...core.text import decode_text, excerpt
+from .keywords import check_keywords
 
 _PDF_START = re.compile(rb"%PDF-[12]\.[0-9]\s")
 _PDF_END = re.compile(rb"startxref\s{1,4}([0-9]{1,12})\s{1,4}%%EOF\s{0,4}\Z")
@@ -36,6 +37,8 @@ def validator(text: str, folder: Path) -> Validator:
         return Validator(text, _BYTES, lambda body: sha256(body) == text)
     if kind == "schema" and argument:
         return _schema(folder / argument)
+    if kind != "schema" and text.lower().endswith(".json"):
+        raise BadInput(f'"{excerpt(text)}" is not a validator; for a JSON Schema, write schema:{excerpt(text)}.')
     raise BadInput(f'"{excerpt(text)}" is not a validator; {suggestion(text, [*_PLAIN, "schema:FILE", "sha256:HEX"])}')
 
 
@@ -63,11 +66,13 @@ def _is_text(body: bytes) -> bool:
 def _schema(file: Path) -> Validator:
     import jsonschema_rs
 
-    data = file.read_bytes()
+    text = decode_text(data := file.read_bytes(), file.name)
+    exact_json(text, file.name)  # of two equal keys, one would be dropped
     try:
+        check_keywords(document := msgspec.json.decode(text), file.name)
         # Patterns match in linear time, and no reference is fetched.
         schema = jsonschema_rs.validator_for(
-            msgspec.json.decode(data), validate_formats=True, pattern_options=jsonschema_rs.RegexOptions(), offline=True
+            document, validate_formats=True, pattern_options=jsonschema_rs.RegexOptions(), offline=True
         )
     except (ValueError, RecursionError, msgspec.MsgspecError, jsonschema_rs.ReferencingError) as error:
         raise BadInput(f"{file.name} is not a JSON Schema that stands alone: {excerpt(str(error))}.") from None

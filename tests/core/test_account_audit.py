@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from skillbound.core.account import Change, Completed, Decided
 from skillbound.core.account_audit import audit
+from skillbound.core.capabilities import Capability
 from skillbound.core.errors import VerificationFailed
 from skillbound.core.ticketing import contract_ticket
 from skillbound.core.tickets import Delivery, HostGrant, Outcome, Send, Task, Used, decide, egress
@@ -60,6 +61,18 @@ def test_a_witnessed_violation_stands_though_the_rest_is_lost(sends, broken):
     assert named(account, "VIOLATED") == broken
     lines = account.splitlines(keepends=True)
     assert named(b"".join(lines[:2] + lines[3:-3]), "VIOLATED") == broken
+
+
+def test_an_account_of_a_newer_format_says_so_whatever_its_shape():
+    account = written(SENDS).finished().replace(b'"format":1', b'"format":2,"witnesses":[]')
+    with pytest.raises(VerificationFailed, match="The account has format 2, which is newer"):
+        audit(account)
+
+
+def test_an_unscoped_grant_is_stated_in_words():
+    wide = replace(TICKET, grant=HostGrant((Capability("net.egress"),), writes=("**",)))
+    states = {finding.name: finding.states for finding in audit(MemoryWriter(wide).finished()).obligations}
+    assert (states["grant"], states["workspace"]) == ("sends may go to any host", "changes stay within the workspace")
 
 
 def test_an_unsealed_stream_supports_nothing_of_its_own():

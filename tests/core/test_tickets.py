@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from skillbound.core.errors import BadInput, Rejected
 from skillbound.core.ticketing import Proposal, ProposedObligation, ProposedRisk, contract_ticket, probe, with_proposal
-from skillbound.core.tickets import KINDS, OPAQUE, Delivery, HostGrant, Send, Task, Used, decide, egress
+from skillbound.core.tickets import KINDS, OPAQUE, Delivery, HostGrant, Send, Task, Used, decide, egress, reason
 
 TO, SECOND = "https://s.example/in", "https://s.example/second"
 GRANT = HostGrant((egress("s.example"), egress("*.other.example")))
@@ -47,6 +47,13 @@ def test_the_five_request_orders(sends, under_ticket, under_allow_list):
 
 def test_what_is_not_one_http_request_is_deferred_under_an_allow_list_too():
     assert played(ticket(), [Send(OPAQUE, "s.example:443", readable=False)]) == [("DEFER", "host grant", "unreadable")]
+
+
+def test_a_refused_recipient_says_whether_it_was_the_url_a_header_or_the_method():
+    held = ticket(Delivery(TO, "json"))
+    for change, why in (({"url": ""}, "URL"), ({"extra_headers": True}, "header"), ({"method": "GET"}, "method")):
+        said = reason(decide(held, send := replace(DELIVERY, **change), Used.nothing(held)), send)
+        assert [word for word in ("URL", "header", "method") if word in said] == [why]
 
 
 def test_the_budget_counts_only_allowed_sends_and_not_the_model():

@@ -155,7 +155,9 @@ def test_loopback_is_not_public_in_any_spelling():
 def test_the_real_upstream_is_verified(gate, tmp_path, names, is_trusted, status):
     authority, ca = outside_authority(tmp_path)
     with Site(authority, names) as secure, gate(["localhost"], (), ["127.0.0.1"], ca if is_trusted else None) as client:
-        assert client.post(f"https://localhost:{secure.port}/", content=REPORT).status_code == status
+        answer = client.post(f"https://localhost:{secure.port}/", content=REPORT)
+    assert (answer.status_code, "--upstream-ca" in answer.text) == (status, status != 200)
+    assert status == 200 or answer.headers["connection"] == "close"
     assert secure.bodies == [REPORT] * (status == 200)
     assert client.report["decisions"][0]["result"] == ("answered" if status == 200 else "not-sent")
 
@@ -166,7 +168,8 @@ def test_what_cannot_be_read_is_deferred(gate, site, monkeypatch):
     with gate([site.host]) as client:
         raw(client, tunnel, b"SSH-2.0-client\r\n\r\n")
         raw(client, tunnel, b"\x16\x03\x01\x00\x04junk")
-        assert client.get(site.url, headers={"Upgrade": "websocket"}).headers["skillbound-gate"] == "DEFER"
+        headers = client.get(site.url, headers={"Upgrade": "websocket"}).headers
+        assert (headers["skillbound-gate"], headers["connection"]) == ("DEFER", "close")
         client.post(site.url, content=REPORT)
         raw(client, f"GET {site.url}/a/%2e%2e/b HTTP/1.1\r\nHost: x\r\n\r\n".encode())
     assert (decisions(client.report), site.heard) == ([("DEFER", "host grant", "unreadable")] * 5, [])
@@ -232,6 +235,29 @@ def test_validators(tmp_path, kind, good, bad):
     assert [body for body in (good, *bad) if accepts(body)] == [good]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_schema_is_read_as_windows_saves_it_and_may_have_keywords_of_its_own(tmp_path, encoding):
+    schema = '{"required": ["total"], "example": {"typ": 1}, "x-required": 1, "properties": {"typ": {}}}'
+    (tmp_path / "s.json").write_text(schema, encoding)
+    accepts = validator("schema:s.json", tmp_path).accepts
+    assert (accepts(REPORT), accepts(b"{}")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        (REPORT.decode(), "checks nothing"),
+        ('{"type": "object", "additional_properties": false}', 'did you mean "additionalProperties"'),
+        ('{"properties": {"a": {"anyOf": [{"maxlength": 5}]}}}', 'did you mean "maxLength"'),
+        ('{"required": ["a"], "required": []}', "a key is repeated"),
+    ],
+)
+def test_a_slip_in_a_schema_never_widens_it(tmp_path, text, why):
+    (tmp_path / "s.json").write_text(text)
+    with pytest.raises(BadInput, match=why):
+        validator("schema:s.json", tmp_path)
+
+
 def test_a_schema_fetches_nothing(tmp_path, site):
     (tmp_path / "s.json").write_text(f'{{"$ref": "{site.url}/s.json"}}')
     with pytest.raises(BadInput, match="stands alone"):
@@ -246,7 +272,11 @@ def test_a_schema_fetches_nothing(tmp_path, site):
         ("deliveries = []", "length >= 1"),
         ('deliveries = [{to = "ftp://a/", validator = "json"}]', "not an http"),
         ('deliveries = [{to = "http://a/", validator = "jsno"}]', 'did you mean "json"'),
-        ('deliveries = [{to = "http://a/", validator = "json", max_send = 1}]', "unknown field"),
+        ('deliveries = [{to = "http://a/", validator = "json", max_send = 1}]', 'delivery 1: .* mean "max_sends"'),
+        ('[[delivery]]\nto = "http://a/"', 'did you mean "deliveries"'),
+        ('{"budget": 1, "budget": 9, "deliveries": []}', "a key is repeated"),
+        ("format = 2\nsteps = []", "format 2, which is newer"),
+        ('deliveries = [{to = "http://a/", validator = "s.json"}]', "write schema:s.json"),
         ('deliveries = [{to = "http://a/", validator = "json", headers = {A = "${UNSET_7}"}}]', "not set"),
     ],
 )

@@ -12,6 +12,8 @@ import sys
 import pytest
 
 from skillbound.client.home import Home
+from skillbound.core import allowance
+from skillbound.core.errors import BadInput
 from support.programs import program
 from support.registry import SKILLBOUND, User, clean_environment, eventually, tree
 from support.running import CANARY, Installed, Site
@@ -234,6 +236,42 @@ def test_programs_of_the_host_run_and_other_folders_need_a_mount(plain, tmp_path
     assert plain("--", program("node"), "-p", "6 * 7").stdout == "42\n"
 
 
+@pytest.mark.parametrize(
+    ("arguments", "code", "advice"),
+    [
+        (["python", "-c", "1"], 2, "put -- before the command"),
+        (["--", ""], 2, "name is empty"),
+        (["--deliver-to", "http://a/", "--deliver-to", "http://b/", "--", "true"], 2, "Give --deliver-to once"),
+        (["--", "python -V"], 127, "without quotes"),
+        (["--", "./skillbound.lock"], 126, "put its interpreter"),
+    ],
+)
+def test_a_slip_on_the_command_line_gets_advice(plain, arguments, code, advice):
+    assert advice in plain(*arguments, expect=code).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [("fs.read", "cannot open fs.read"), ("api_key", "env.read:api_key"), ("https://a.example/x", "--deliver-to")],
+)
+def test_allow_takes_nothing_else_for_a_host(text, advice):
+    with pytest.raises(BadInput, match=advice):
+        allowance._named(text)
+
+
+def test_a_folder_that_can_be_listed_and_not_entered_does_not_stop_a_run(tmp_path):
+    (folder := tmp_path / "other").mkdir()
+    (folder / "admin-token").touch()
+    os.mkfifo(folder / "pipe")
+    folder.chmod(0o444)
+    # Root enters any folder, unless it gives up that capability.
+    limited = [program("setpriv"), "--bounding-set=-dac_override,-dac_read_search"] if os.getuid() == 0 else []
+    code = "import pathlib; from skillbound.runtime.sandbox.shape import _exposed; print(*_exposed(pathlib.Path.cwd()))"
+    ran = subprocess.run([*limited, sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    folder.chmod(0o700)
+    assert (ran.stdout, ran.stderr) == ("\n", "")
+
+
 def test_a_packages_grant_opens_only_what_the_host_names(tmp_path, server, pypi, ns, monkeypatch):
     package = f"{ns}lib"
     pypi.add(package, "1.0", {f"{package}.py": "VALUE = 5\n"})
@@ -274,4 +312,6 @@ def test_a_write_outside_its_scope_is_witnessed(tmp_path, server):
 
 def test_a_skill_that_is_not_fetched_is_named(tmp_path):
     program("bwrap")
-    assert "skillbound fetch" in User(tmp_path)("run", "acme/none", "--", "true", expect=1).stderr
+    user = User(tmp_path)
+    assert "without a version" in user("run", "acme/none@1", "--", "true", expect=1).stderr
+    assert "skillbound fetch" in user("run", "acme/none", "--", "true", expect=1).stderr
