@@ -59,7 +59,8 @@ def _checked(parse: Callable[[], T], what: str, error: type[SkillboundError]) ->
     try:
         return parse()
     except (msgspec.MsgspecError, BadInput, UnicodeError, RecursionError) as cause:
-        raise error(f"{what} is malformed: {excerpt(str(cause), 300).rstrip('.')}.") from None
+        said = excerpt(str(cause), 300)
+        raise error(f"{what} is malformed: {said}{'' if said.endswith(('.', '?')) else '.'}") from None
 
 
 def canonical(value: object) -> bytes:

@@ -1,6 +1,5 @@
 """The run's own certificate authority. Its key is never written down, and only the sandbox trusts it."""
 
-import os
 import secrets
 import ssl
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from ..kernel import memory_file
 from .addresses import literal
 
 _PEM = serialization.Encoding.PEM
@@ -43,7 +43,7 @@ class Authority:
         key = self._leaf_key.private_bytes(_PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.set_alpn_protocols(["http/1.1"])
-        with open(os.memfd_create("certificate"), "wb", buffering=0) as file:  # ssl loads keys only from a path
+        with open(memory_file(), "wb", buffering=0) as file:  # ssl loads keys only from a path
             file.write(key + certificate.public_bytes(_PEM))
             context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
         return context

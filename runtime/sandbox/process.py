@@ -15,6 +15,7 @@ from pathlib import Path
 
 from ...core.errors import Indeterminate
 from ...core.text import excerpt
+from ..kernel import memory_file, open_process, signal_process
 from .mounts import PRIVATE, View, mount_arguments
 from .syscalls import MACHINES, seccomp_filter
 
@@ -77,7 +78,7 @@ class Sandbox:
                 raise Unavailable(self._diagnosis())
             self.listener = socket.socket(fileno=handed[0])
             self._init: int = json.load(info)["child-pid"]
-        self._ended = os.pidfd_open(self._init)
+        self._ended = open_process(self._init)
 
     def release(self) -> None:
         with self._channel:
@@ -96,7 +97,7 @@ class Sandbox:
     def close(self) -> None:
         """Returns when no process is left inside: the kernel ends them all before their init is gone."""
         with suppress(ProcessLookupError):
-            signal.pidfd_send_signal(self._ended, signal.SIGKILL)
+            signal_process(self._ended, signal.SIGKILL)
         select.select([self._ended], [], [])
         self._process.wait()
         os.close(self._ended)
@@ -113,7 +114,7 @@ class Sandbox:
         self._open.close()
 
     def _held(self, data: bytes) -> str:
-        file = self._open.enter_context(open(os.memfd_create("skillbound"), "w+b"))  # noqa: SIM115
+        file = self._open.enter_context(open(memory_file(), "w+b"))  # noqa: SIM115
         file.write(data)
         file.seek(0)
         self._passed.append(file.fileno())
