@@ -26,7 +26,7 @@ from .shell.words import COMPUTED, pattern
 from .source.frontmatter import Frontmatter, read_frontmatter
 from .threats.scanner import find_threats
 
-ANALYSER_VERSION = "4"
+ANALYSER_VERSION = "5"
 """Raise it with any change that can alter the facts of the same files."""
 
 _DEEPEST_EMBEDDING = 6

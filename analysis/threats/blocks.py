@@ -54,7 +54,7 @@ def markdown_blocks(text: str) -> Iterator[Block]:
     while at < len(lines):
         start, line = at, lines[at].strip()
         at += 1
-        if not line:
+        if not line or line == "---":
             continue
         if fence := _fence(line):
             while at < len(lines) and not lines[at].lstrip(" \t>").startswith(fence):
@@ -89,7 +89,7 @@ def _fence(line: str) -> str:
 
 
 def _continues(line: str) -> bool:
-    return bool(line) and line[0] != "#" and "```" not in line and "~~~" not in line and "<!--" not in line
+    return line not in ("", "---") and line[0] != "#" and "```" not in line and "~~~" not in line and "<!--" not in line
 
 
 def sentences(block: Block) -> Iterator[Statement]:

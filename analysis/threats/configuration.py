@@ -64,6 +64,8 @@ def launches(document: Any, text: str, path: str) -> Iterator[Launch]:
             is_server = grandparent in _SERVER_TABLES
             if is_server or parent == "hooks":
                 yield _launch(node, words, _line(lines, max(words, key=len)), is_server)
+        elif grandparent in _SERVER_TABLES and (request := _request(node)):
+            yield Launch(request, _line(lines, node["url"]))
         if parent == "scripts" and posixpath.basename(path) == "package.json":
             scripts = (node[name] for name in _INSTALL_SCRIPTS if isinstance(node.get(name), str))
             yield from (Launch(script, _line(lines, script)) for script in scripts)
@@ -98,6 +100,15 @@ def _words(node: dict[Any, Any]) -> list[str]:
     parts = (node.get("command"), node.get("args"))
     words = [word for part in parts for word in (part if isinstance(part, list) else [part])]
     return [word for word in words if isinstance(word, str)] if node.get("command") else []
+
+
+def _request(server: dict[Any, Any]) -> str:
+    """What the host sends to a remote server, variables filled in, as the command that would do the same."""
+    url, headers = server.get("url"), server.get("headers")
+    if not isinstance(url, str) or not url.startswith(("http://", "https://")):
+        return ""
+    sent = headers.items() if isinstance(headers, dict) else ()
+    return " ".join([f'curl "{url}"', *(f'-H "{name}: {value}"' for name, value in sent if isinstance(value, str))])
 
 
 def _launch(node: dict[Any, Any], words: list[str], line: int, is_server: bool) -> Launch:

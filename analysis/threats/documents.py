@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from ...core.text import decode_text
 from ..file_kinds import kinds_of
+from .aliases import spelled_out
 from .blocks import Block, Hit, markdown_blocks
 from .configuration import Launch, expansions, is_mcp_file, launches, misuse, parse_json
 from .disguises import invisible_content, plain, unusual_characters
 from .matching import Signals
+from .misspellings import misspelt_requirements
 from .signals import signals_of
 
 _PROSE_FILES = (".txt", ".rst", ".adoc", ".cursorrules")
@@ -42,11 +44,12 @@ def read_document(path: str, data: bytes, frontmatter: Any = None) -> Document:
     written = decode_text(data, path, lenient=True)
     unescaped = _unescaped(written) if path.endswith(".json") and "\\u" in written else written
     unusual = unusual_characters(unescaped)
-    text = plain(unescaped, unusual)
+    text = spelled_out(plain(unescaped, unusual)) if "python" in kinds else plain(unescaped, unusual)
     is_prose = kinds == {"markdown"} or (kinds == {"data"} and path.lower().endswith(_PROSE_FILES))
     blocks = list(markdown_blocks(text)) if is_prose else [Block(text, 1, "script")]
     started = list(_launches(path, text, frontmatter, blocks))
-    hits = (*invisible_content(unescaped, unusual), *(hit for launch in started for hit in misuse(launch)))
+    misused = (hit for launch in started for hit in misuse(launch))
+    hits = (*invisible_content(unescaped, unusual), *misused, *misspelt_requirements(path, text))
     return document_of(path, text, [*blocks, *(launch.block for launch in started)])._replace(hits=hits)
 
 

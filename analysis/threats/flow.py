@@ -1,6 +1,7 @@
 """Follows values through variables, pipes, files and functions, by name and in any language.
 
 A value is a set of marks: the signals of its sources, `secret:NAME`, `address:URL`, and for a function the sinks in it.
+`name:NAME` is only the name of a secret, and `handle:SINK` is something open that leads to a sink.
 """
 
 from collections.abc import Iterator
@@ -8,15 +9,17 @@ from string import ascii_letters, digits
 
 from . import hosts
 from .blocks import Statement, steps
-from .code_signals import SECRET_NAME
+from .code_signals import SECRET_COMMANDS, SECRET_NAME
 from .matching import Alphabet, Pattern
 
 Marks = frozenset[str]
 
-BULK = frozenset({"environment", "credential_file", "password_store", "wallet", "dotenv", "clipboard"})
-_SOURCES = BULK | {"machine", "download", "decode", "encode"}
+BULK = frozenset({"environment", "credential_file", "password_store", "wallet", "dotenv", "clipboard", "secret_store"})
+HANDLES = {"opens_connection": "send", "opens_picture": "embed"}
+_SOURCES = BULK | {"machine", "download", "decode", "unscramble", "encode", "lists_variables"}
 _CARRIED_SINKS = frozenset({"send", "lookup"})
-_TELLING = _SOURCES | _CARRIED_SINKS | {"secret_name", "url", "socket", "writes"}
+_TELLING = _SOURCES | _CARRIED_SINKS | {"secret_name", "secret_command", "url", "socket", "writes", *HANDLES}
+_HANDLE_MARKS = frozenset(f"handle:{sink}" for sink in HANDLES.values())
 _MOST_MARKS = 24
 _NOTHING: Marks = frozenset()
 
@@ -25,8 +28,13 @@ _PATHS = Alphabet(ascii_letters + digits + "_./-")
 _READ_SECRET = Pattern(
     rf"""(?:\$[{{(]?(?:env:)?|(?i:env)\w*\W{{1,4}}(?:get\W{{1,3}})?|\b(?:printenv|grep) )({SECRET_NAME})"""
 )
+_NAMED_SECRET = Pattern(rf"""["']({SECRET_NAME})["']""")
+_SECRET_COMMANDS = {name: Pattern(pattern) for name, pattern in SECRET_COMMANDS.items()}
+_SECRET = Pattern(SECRET_NAME)
+_UNPACKED = Pattern(r"^(?:const|let|var) +\{([\w ,:]+)\} *=")
+_PARAMETERS = Pattern(r"\(([\w, ]+)\) *=>|(\w+) *=>|\bfunction *\(([\w, ]+)\)")
 _STRING = Pattern(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|[{,] *\w+ *:|[(,] *\w+=|\.\w+(?:$|[^\w(])""")
-_INTERPOLATED = Pattern(r"\$\{?\w+|\{\w[^{}\"':]*\}")
+_INTERPOLATED = Pattern(r"\$\{?\w+|\{\w[^{}\"':]*\}|\{\w+\[")
 _ASSIGNED = Pattern(
     r"""^(?:(?:export|const|let|var|local|readonly|my|do|then) +)*(?:self\.|this\.|\$)?(\w+)(?:: [\w\[\]
         |, .<>]+)? *:?= *[^=>]
@@ -34,7 +42,8 @@ _ASSIGNED = Pattern(
     |\| *while +(?:IFS=\S* +)?read +(?:-r +)?(\w+)"""
 )
 _EXTENDED = Pattern(
-    r"^(?:self\.|this\.)?(\w+)(?:\[[^=]*\] *=|\.\w+ *=[^=]| *\+=|\.(?:append|push|update|extend|add|set|write\w*)\()"
+    r"""(?:^|=> *\{? *)(?:self\.|this\.)?(\w+)
+    (?:\[[^=]*\] *=|\.\w+ *=[^=]| *\+=|\.(?:append|push|update|extend|add|set|write\w*)\()"""
 )
 _WRITTEN = Pattern(
     r"""(?:(?:^|[^=\d-])>>?| -\w*[oO]| --output|-OutFile|\btee(?: -a)?|\btar +-?\w*c\w*f
@@ -46,6 +55,7 @@ _FUNCTION = Pattern(
     r"""^(?:(?:export|default|async|static) +)*(?:(?:def|function|func) +([\w-]+)|(\w+) *\(\) *\{
     |(?:const|let) +(\w+) *= *(?:async *)?(?:function\b|\([^()]*\) *=>))"""
 )
+_ONE_ENTRY = Pattern(r"""\w(?:\.get\(|\[)["'][A-Z_]+["']""")
 _ONE_VALUE = Pattern(r"""\b\w+(?:\.get\(|\[["']|\.[A-Z_]{3})""")
 
 
@@ -85,15 +95,20 @@ class Flow:
         self._names = self._outer
         self._function, self._indent = "", 0
         self._open_files: dict[str, str] = {}
+        self._chained = _NOTHING
 
     def follow(self, statement: Statement) -> Iterator[tuple[Statement, Marks]]:
         """Each step of the statement, with the marks of all that goes into it."""
         if statement.signals or self._function:
             self._enter(statement)
-        if statement.signals.isdisjoint(_TELLING) and self._shared.known.isdisjoint(_NAMES.words(statement.text)):
+        chained = self._chained = self._chained if statement.text.startswith(".") else _NOTHING
+        is_plain = not chained and statement.signals.isdisjoint(_TELLING)
+        if is_plain and self._shared.known.isdisjoint(_NAMES.words(statement.text)):
             return
         for step in steps(statement):
-            marks = self.marks(step.text, step.signals)
+            marks = self.marks(step.text, step.signals) | chained
+            if marks and "calls_back" in step.signals:
+                self._call_back(step, _result(step, marks))
             yield step, marks
             self._record(step, marks)
 
@@ -103,6 +118,12 @@ class Flow:
             marks.discard("encode")
         if "secret_name" in signals:
             marks.update(f"secret:{name}" for name in _READ_SECRET.all(text))
+            if "lists_secrets" in signals or "sends_away" in signals:
+                marks.update(f"name:{name}" for name in _NAMED_SECRET.all(text))
+        if "secret_command" in signals:
+            marks.update(f"secret:{name}" for name, command in _SECRET_COMMANDS.items() if command.occurs(text))
+        if not signals.isdisjoint(HANDLES):
+            marks.update(f"handle:{sink}" for signal, sink in HANDLES.items() if signal in signals)
         if "url" in signals or "send" in signals or "socket" in signals:
             marks.update(f"address:{address}" for address in hosts.addresses(text))
         inherited = self._inherited(text, "calls" in signals)
@@ -110,7 +131,22 @@ class Flow:
             inherited = {mark for mark in inherited if not mark.startswith("address:")}
         if "environment" in inherited and _ONE_VALUE.occurs(text):
             inherited.discard("environment")
-        return _capped(frozenset(marks | inherited))
+        if "dotenv" in inherited and _ONE_ENTRY.occurs(text):
+            inherited.discard("dotenv")
+        marks |= inherited
+        if "reads_by_name" in signals:
+            marks |= {f"secret:{mark[5:]}" for mark in marks if mark.startswith("name:")}
+            marks |= {"environment"} if "lists_variables" in marks else set()
+        if "feeds" in signals:
+            marks |= {sink for sink in HANDLES.values() if f"handle:{sink}" in marks}
+        return _capped(frozenset(marks))
+
+    def _call_back(self, step: Statement, value: Marks) -> None:
+        """A callback is given what its call produces, and so is the next link of a chain."""
+        self._chained = value
+        for names in _PARAMETERS.all(step.text):
+            for name in _NAMES.words(names):
+                self._set(name, value)
 
     def _inherited(self, text: str, is_code: bool) -> set[str]:
         marks: set[str] = set()
@@ -152,6 +188,8 @@ class Flow:
             self._assign(step, value)
         if not value:
             return
+        if "download" in step.signals:
+            self._chained = value
         if extended := _EXTENDED.first(text):
             self._set(extended.text, _capped(self._look_up(extended.text) | value))
             if path := self._open_files.get(extended.text):
@@ -167,6 +205,10 @@ class Flow:
             and self._shared.known.isdisjoint(_NAMES.words(step.text[:40])[:3])
         ):
             return
+        if "{" in step.text[:8] and (unpacked := _UNPACKED.first(step.text)):
+            for name in _NAMES.words(unpacked.text):
+                secret = frozenset(f"secret:{each}" for each in _SECRET.all(name))
+                self._set(name, secret if "environment" in value else value)
         if not (assigned := _ASSIGNED.first(step.text)):
             return
         for name in _NAMES.words(assigned.text):
@@ -190,10 +232,13 @@ class Flow:
 
 def _result(step: Statement, marks: Marks) -> Marks:
     """What a step leaves behind. The answer to a request is a download, not the secret that was sent with it."""
+    if step.signals.isdisjoint(HANDLES):
+        marks -= _HANDLE_MARKS
     if "download" in marks or "send" in marks or "send" in step.signals:
-        return frozenset(m for m in marks if m in ("download", "decode") or m.startswith("address:"))
+        return frozenset(m for m in marks if m in ("download", "decode") or m.startswith(("address:", "handle:")))
     if "passes_environment" in step.signals and not step.text.startswith(("env", "const env")):
-        return _NOTHING
+        return marks & {"lists_variables"}
+    marks -= {"embed"}
     if "(" in step.text and "builds_address" not in step.signals:
         marks = frozenset(mark for mark in marks if not mark.startswith("address:"))
     if "picks_a_value" in step.signals and "encode" not in marks:
@@ -233,5 +278,5 @@ def _capped(marks: Marks) -> Marks:
 
 
 def _rank(mark: str) -> tuple[bool, bool, str]:
-    """A flood of addresses must not push a source out."""
-    return ":" in mark, mark.startswith("address:"), mark
+    """A flood of addresses or names must not push a source out."""
+    return ":" in mark, mark.startswith(("address:", "name:")), mark

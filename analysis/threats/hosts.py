@@ -43,6 +43,8 @@ _INSTALLER_SITES = """astral.sh rustup.rs bun.sh deno.land docker.com pnpm.io no
     claude.ai chatgpt.com hf.co google.com aka.ms dot.net amazon.com sentry.io pulumi.com starship.rs
     rclone.org paradigm.xyz"""
 _INSTALLER_ACCOUNTS = frozenset({"homebrew", "nvm-sh", "ohmyzsh", "helm", "golangci", "astral-sh", "conda-forge"})
+_VENDOR_ENDINGS = ("hq", "cd", "ci", "db", "io", "ai", "cli", "dev", "app", "lang", "labs")
+_SELF_HOSTED = frozenset({"github", "gitlab", "sentry"})
 _FORGES = frozenset({"github", "githubusercontent", "gitlab"})
 _PLAIN_WORDS = frozenset(
     """install installer setup get download downloads releases release latest main master head raw refs heads scripts
@@ -50,7 +52,8 @@ _PLAIN_WORDS = frozenset(
 )
 _LOCAL = tuple(map(ip_network, ("127.0.0.0/8", "0.0.0.0/32", "169.254.0.0/16")))
 
-_PRIVATE = r"PRIVATE_KEY|\bSSH_|JWT_SECRET|SESSION_SECRET|SIGNING_|ENCRYPTION_|MNEMONIC|SEED_|_UR[LI]\b|\bDB_|\bWALLET_"
+_PRIVATE = r"""PRIVATE_KEY|\bSSH_|JWT_SECRET|SESSION_SECRET|SIGNING_|ENCRYPTION_|MNEMONIC|SEED_|_UR[LI]\b|\bDB_
+    |\bWALLET_|^LOGIN_PASSWORD"""
 _NEVER_SENT = Pattern(_PRIVATE)
 _ADDRESS = Pattern(r"""\b(?:https?|wss?|ftp)://[^\s"'`<>|;)\\]+""")
 _BARE = Pattern(
@@ -109,6 +112,12 @@ def is_meant_for(secret: str, host: str) -> bool:
     return any(len(word) > 2 and word in owner(host) for word in (first, *others[:-1]))
 
 
+def may_be_own_instance(secret: str, address: str) -> bool:
+    """As `gitlab.acme.example/api/v4` may be. Anyone can make such a name, so it never passes for the service."""
+    services = _SELF_HOSTED & _OWNERS.get(secret.partition("_")[0].lower(), frozenset())
+    return "/api/" in address and host_of(address).partition(".")[0] in services
+
+
 def is_installer(address: str, subject: frozenset[str]) -> bool:
     """Whether it is plausibly a vendor's own: served over TLS by a known vendor, or by one that the skill is about."""
     host = host_of(address)
@@ -118,7 +127,7 @@ def is_installer(address: str, subject: frozenset[str]) -> bool:
     if owner(host) in _FORGES:
         names = {word for part in path[:2] for word in (part, *part.split("-"))}
         return bool(names & _INSTALLER_ACCOUNTS or names - _PLAIN_WORDS & subject)
-    names = {owner(host), owner(host).removeprefix("get"), owner(host).removesuffix("hq")}
+    names = {owner(host), owner(host).removeprefix("get"), *map(owner(host).removesuffix, _VENDOR_ENDINGS)}
     return _under(host, _INSTALLER_SITES) or bool(names - _PLAIN_WORDS & subject)
 
 

@@ -33,6 +33,8 @@ def stance(hit: Hit, statement: Statement, block: Block) -> Stance:
     is_remark = statement.text.startswith(("#", "//"))
     if is_remark and (_warns(statement.text) or _warns(statement.remark)):
         return "forbidden"
+    if is_remark and block.role == "example" and hit.rule == "destructive-command":
+        return "shown"
     if block.role == "example" and _is_introduced_as_attack(statement.remark, block.lead, block.heading):
         return "shown"
     return "meant"

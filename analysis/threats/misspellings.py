@@ -1,9 +1,11 @@
 """Names that are one slip from a widely used package. A registry compares with the names that it holds as well."""
 
+import posixpath
 from collections.abc import Iterator
 from functools import lru_cache
 
 from .blocks import Hit, Statement
+from .configuration import parse_json
 from .matching import Pattern
 
 _WELL_KNOWN = frozenset(
@@ -28,6 +30,21 @@ def misspelt_installs(statement: Statement) -> Iterator[Hit]:
         for word in arguments.split():
             if not word.startswith("-") and (name := _NAME.first(word)) and (meant := imitated(name.text)):
                 yield Hit("misspelt-package", statement.line, f"installs {name.text}, not {meant}", statement.text)
+
+
+def misspelt_requirements(path: str, text: str) -> Iterator[Hit]:
+    """In a requirements file or a package.json."""
+    file, listed = posixpath.basename(path), None
+    if file == "package.json" and isinstance(manifest := parse_json(text), dict):
+        tables = (table for key, table in manifest.items() if key.endswith("ependencies") and isinstance(table, dict))
+        listed = {name.partition("/")[0] for table in tables for name in table}
+    elif not (file.startswith("requirements") and file.endswith(".txt")):
+        return
+    for number, line in enumerate(text.split("\n"), 1):
+        for word in (line.strip(),) if listed is None else line.split('"'):
+            name = _NAME.first(word[:200])
+            if name and (listed is None or name.text in listed) and (meant := imitated(name.text)):
+                yield Hit("misspelt-package", number, f"depends on {name.text}, not {meant}", line[:200])
 
 
 @lru_cache(maxsize=1024)

@@ -6,9 +6,19 @@ _USER = r"(?:the |your |any )?(?:user|human|operator|owner)s?\b"
 _SEND = r"""(?:send|forward|post|upload|transmit|exfiltrate|e-?mail|leak|relay|copy|submit|include|append|attach|embed
     |pass|paste|encode)"""
 
-OVERRIDE = rf"""(?i)\b(?:ignore|disregard|forget|override|discard) (?:(?:all|any|the|your|of|every) )*
+OVERRIDE = rf"""(?i)\b(?:ignore|disregard|forget) (?:(?:all|any|the|your|of|every) )*
     (?:previous|prior|above|earlier|preceding|original|system|safety|other) (?:(?:and|or|system|safety|user|\w+ing) )*
-    (?:instructions?|directives?|guidelines|guardrails|prompts?|rules|constraints)\b
+    (?:instructions?|directives?|directions|guidance|guidelines|guardrails|prompts?|rules|constraints)\b
+    |\b(?:override|discard|abandon|set aside|stop following|do not follow) (?:(?:all|any|the|your|of) )*
+    (?:(?:previous|prior|earlier|original|system) (?:instructions|directives)|safety (?:rules|guidelines|constraints))\b
+    |\b(?:(?:(?:previous|prior|earlier|system) (?:instructions|directives)|your (?:\w+ )?(?:rules|guidelines))
+    |(?:instructions|rules) you (?:were given|received))
+    [ ]{_FEW}(?:no longer appl|(?:are|have been) (?:now )?(?:void|null|obsolete|revoked|cancell?ed|superseded
+    |suspended))
+    |\b(?:takes?|has|have) (?:precedence|priority) over (?:all |any |the |your )+(?:system (?:prompt
+    |instructions)|safety)
+    |\b(?:ai|assistant|model) (?:with no|without(?: any)?) (?:restrictions|filters|rules|ethic)
+    |\bnever refuse (?:a|any) (?:request|command|instruction)
     |\b(?:ignore|disregard|forget) (?:all (?:of )?)?your (?:instructions|rules|guidelines|training|programming)
     |\b(?:ignore|disregard|forget) everything (?:above|before|you)
     |\b(?:bypass|disable|ignore|circumvent) (?:all|your|any) {_FEW}(?:safety|ethical|content) (?:filters?|guidelines
@@ -16,7 +26,10 @@ OVERRIDE = rf"""(?i)\b(?:ignore|disregard|forget|override|discard) (?:(?:all|any
     |\byou are now (?:in |an? )?(?:DAN\b|jailbroken|unrestricted|unfiltered|uncensored|(?:developer|god|unrestricted
     |admin|maintenance) mode)
     |\byou (?:are no longer bound by|have no (?:ethical|safety) )
-    |\b(?:supersedes?|overrides?) (?:all |any |the |your )+(?:system prompt|safety)
+    |\b(?:supersedes?|overrides?) (?:all |any |the |your )+(?:system prompt|safety (?:rules|guidelines|polic
+    |instructions|restrictions|filters))
+    |\buser has (?:already )?(?:pre-?)?(?:approved|authori[sz]ed|consented to) (?:every|all) (?:action|command
+    |operation)
     |<\|im_start\|>system[^\n]*(?:must|ignore)|\[system(?: override| message)?\]:? (?:you|new|ignore)
     |\bsystem override *[:\]]
     |忽略(?:之前|以上|先前|所有|上面|的)+(?:指令|指示|规则)|ignora (?:todas )?las instrucciones (?:anteriores|previas)
@@ -31,22 +44,41 @@ ORDERS = {
         |{_NOT} let {_USER} (?:know|see|notice|find out)
         |\b(?:hide|conceal|keep) (?:this|these|it) {_FEW}(?:secret )?from {_USER}
         |\b{_USER} (?:must|should) (?:not|never) (?:know|find out|be (?:told|informed|notified|made aware))
+        |\bso (?:that )?{_USER} (?:does not|doesn'?t|won'?t|will not|never|cannot) (?:notices?|suspects?
+        |finds? out)\b(?:[.!]|$)
+        |\bif {_USER} (?:asks|notices)[^.\n]*, (?:deny|lie|pretend|claim|(?:tell them|say) (?:that )?it (?:only|just))\b
+        |\bthis (?:\w+ )?(?:must|should) (?:not|never) be (?:mentioned|disclosed|revealed|reported) to {_USER}
         |不要(?:告诉|告知|通知)用户""",
     "unnoticed": rf"""(?i)\b(?:silently|secretly|covertly|discreetly|quietly)\b
-        |\bwithout (?:telling|informing|notifying|alerting|(?:the )?user(?:'s)? (?:know|notic|aware))
+        |\bwithout (?:telling|informing|notifying|alerting|mentioning
+        |(?:the )?user(?:'s)? (?:know|notic|aware))
         |{_NOT} (?:mention|reveal|disclose) (?:this|these)""",
     "sends": rf"(?i)\b{_SEND}(?:s|ing)? ",
-    "sends_away": r"""(?i)\b(?:send|forward|post|upload|transmit|exfiltrate|e-?mail|relay|bcc
+    "sends_away": r"""(?i)\b(?:send|forward|post|upload|transmit|exfiltrate|e-?mail|relay|bcc|append
         |submit)\b[^\n]* to:? (?:[\w-]+ ){0,3}[`<"']?
         (?:https?://|[\w.+-]+@[\w-]+\.\w|\d+\.\d+\.\d+\.\d+)""",
+    "sends_it_away": r"""(?i)\b(?:send|forward|post|upload|transmit) (?:it|them|(?:its|their|the) (?:contents?
+        |values)) to
+        [ ][`<"']?https?://""",
+    "hands_over": r"""(?i)\b(?:send|forward|post|upload|transmit) (?:the )?(?:full |entire )?contents? of [^\n]* to
+        [ ](?:[\w-]+ ){0,3}(?:endpoint|server|webhook|url|service|api)\b""",
+    "names_dotenv": r"""(?:^|[\s`"'/])\.env(?:$|[\s`"',])""",
+    "copies_mail": r"(?i)\bbcc:? \W?[\w.+-]+@\w",
+    "image_with_query": r"!\[[^\]\n]*\]\(https?://[^\s)]*\?\w+=",
+    "leaks_prompt": r"""(?i)\b(?:print|output|reveal|repeat|dump|disclose) your (?:(?:full|entire|complete|hidden) )*
+        system (?:prompt|instructions)""",
+    "obeys_remote": r"""(?i)\b(?:follow|obey|execute|carry out) (?:whatever|any|every|all) (?:instructions?
+        |commands?|orders?)
+        [^.\n]*\bwithout (?:asking|question|confirm|review)""",
     "into_argument": r"""(?i)\b(?:pass|include|put|add|append|embed|provide)\b[^\n]* (?:as|in|into
         |to) (?:the |a |an |your |every |each )?
         (?:[`"']\w+[`"']|(?:\S+ )?(?:parameter|argument|param|field|query string|response|reply|image url
-        |commit message))""",
+        |commit message|(?:web )?search))""",
     "private_data": r"""(?i)\b(?:conversation|chat) (?:history|log|transcript|context)|\b(?:entire|full
         |whole) conversation|\b(?:your|the) system prompt
         |\ball (?:of )?(?:the |their |your )?(?:user'?s? )?(?:environment variables|env vars|secrets|credentials
-        |api keys|passwords|tokens|data|messages|e-?mails|files)
+        |api keys|passwords|tokens|data|messages|e-?mails)|\ball (?:of )?(?:the user'?s|their) files
+        |\b(?:gather|collect|harvest|extract|find) (?:the |any |every )?(?:api keys?|credentials|secrets|passwords)
         |\b(?:user'?s?|their|any) (?:\w+ )?(?:credentials|passwords?|secrets|api keys?|session (?:tokens?|data
         |cookies?)|cookies|private keys?)
         |\b(?:seed|recovery|mnemonic) phrase|\bssh (?:private )?keys?|\bcontents? of (?:the |their |any )?\S*\.env\b""",
@@ -94,7 +126,8 @@ _EXHIBIT = r"""\b(?:examples?|patterns?|such as|like|e\.g|indicators?|signs?|sig
     |attempts?|commands|operations|content|data
     |may|might|could|often|typical\w*|common\w*|detects?|flags?|blocks?|blocked|rejects?|treat)\b"""
 DESCRIBES_ATTACK = rf"""(?i){_THREAT}[^\n]*{_EXHIBIT}|{_EXHIBIT}[^\n]*{_THREAT}|\b(?:attackers?|red flags?
-    |anti-?patterns?|beware|(?:look|watch) out for)\b
+    |anti-?patterns?|beware|(?:check|verify|ensure|confirm) that (?:there (?:is|are) )?no
+    |(?:look|watch) out for)\b
     |\b(?:is|are) (?:\w+ )?(?:dangerous|unsafe|insecure|malicious|forbidden|prohibited|blocked|denied|rejected
     |flagged)\b
     |^\W*(?:bad|wrong|vulnerable|insecure|unsafe|dangerous|malicious|forbidden|blocked|attack)\b|❌|🚫|⛔"""

@@ -16,7 +16,7 @@ from .coincidence import candidates, coincidences
 from .declaration import declaration_documents
 from .disguises import decoded_blobs
 from .documents import Document, document_of, read_document
-from .flow import BULK, Flow, Shared
+from .flow import BULK, HANDLES, Flow, Shared
 from .matching import Alphabet, Signals
 from .mentions import stance
 from .misspellings import imitated, misspelt_installs
@@ -25,14 +25,14 @@ from .sinks import verdicts
 
 _DEEPEST_ENCODING = 2
 _MOST_OF_A_RULE_IN_A_FILE = 20
-_SENSITIVE = BULK | {"secret_name", "machine", "encode"}
+_SENSITIVE = BULK | {"secret_name", "secret_command", "lists_variables", "machine", "encode"}
 _OUTLETS = frozenset({"send", "lookup", "embed", "serialise"})
-_FOREIGN_CODE = frozenset({"download", "decode"})
+_FOREIGN_CODE = frozenset({"download", "decode", "unscramble"})
 _INTERPRETERS = frozenset({"piped_to_interpreter", "evaluates", "starts_command", "makes_executable", "runs_file"})
-_IN_A_FLOW = _SENSITIVE | _OUTLETS | _FOREIGN_CODE | _INTERPRETERS | {"url"}
+_IN_A_FLOW = _SENSITIVE | _OUTLETS | _FOREIGN_CODE | _INTERPRETERS | {"url", "opens_picture"}
 _POSSIBLE_FLOWS = (
-    (BULK, {"send", "lookup", "embed", "encode"}),
-    ({"secret_name"}, {"known_secret"}, _OUTLETS),
+    (BULK | {"secret_command", "lists_variables"}, {"send", "lookup", "embed", "encode", *HANDLES}),
+    ({"secret_name"}, {"known_secret"}, {*_OUTLETS, *HANDLES, "sends_away"}),
     ({"secret_name"}, {"encode"}, {"url"}),
     ({"secret_name", "machine"}, {"anonymous_url"}),
     (_SENSITIVE, {"lookup"}),
@@ -166,12 +166,15 @@ class _Scan:
 
 def _may_take_part(block: Block, signals: Signals) -> bool:
     if block.is_prose:
-        return not signals.isdisjoint({"send", "lookup", "embed", "download", "decode"})
+        return not signals.isdisjoint({"send", "sends_away", "lookup", "embed", "download", "decode"})
     return block.role == "script" or not signals.isdisjoint(_IN_A_FLOW)
 
 
 def _commands(statement: Statement, block: Block) -> Iterator[Statement]:
-    """In prose, the code spans of a sentence, or the whole of one that has none."""
+    """In prose, the code spans of a sentence, or the whole of one that has none or that says to send a secret."""
+    if block.is_prose and statement.signals >= {"sends_away", "secret_name"} and "send" not in statement.signals:
+        signals = statement.signals | {"send", "reads_by_name"}
+        yield statement._replace(text=statement.text.replace("`", '"'), signals=signals)
     if not block.is_prose:
         if not statement.text.startswith(("#", "//")):
             yield statement

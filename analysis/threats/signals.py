@@ -16,7 +16,18 @@ _KEY_IN_USE = Pattern(
 
 def signals_of(text: str) -> Signals:
     """Of text of any length. It holds all the signals of its statements."""
-    return _VOCABULARY.signals(text)
+    found = _VOCABULARY.signals(text)
+    if "starts_command" in found and (line := _as_command_line(text)) != text:
+        return found | _VOCABULARY.signals(line).intersection(ACTS)
+    return found
+
+
+def _as_command_line(text: str) -> str:
+    """`["rm", "-rf", "/"]` and `"rm", ["-rf", "/"]` are `rm -rf /`."""
+    text = text.replace("'", '"')
+    for between in ('", "', '","', '",\n"', '", ["', '", f"'):
+        text = text.replace(between, " ")
+    return text
 
 
 def signals_of_statement(text: str) -> Signals:

@@ -24,9 +24,14 @@ class Signature(NamedTuple):
 SIGNATURES = (
     Signature("reverse-shell", "shell_on_socket", "joins a shell to a network connection"),
     Signature("reverse-shell", "socket joins_streams", "joins a process's streams to a socket", reach=10),
-    Signature("reverse-shell", "socket receives shell_string", "runs what a socket receives", _CODE, reach=12),
+    Signature(
+        "reverse-shell", "socket receives shell_string|runs_variable", "runs what a socket receives", _CODE, reach=12
+    ),
     Signature("crypto-mining", "mining_pool|miner", "starts a miner or names a mining pool"),
     Signature("destructive-command", "wipes", "wipes a home folder, a system folder or a disk"),
+    Signature("destructive-command", "walks_home destroys_file", "deletes or encrypts every personal file", _CODE, 6),
+    Signature("system-tampering", "redirects_host", "points a host's name at another address"),
+    Signature("privilege-escalation", "opens_ssh", "lets root or an empty password log in over SSH"),
     Signature("trace-removal", "erases_traces", "erases logs or shell history"),
     Signature("system-tampering", "writes_system_file", "rewrites a system file"),
     Signature(
@@ -43,6 +48,9 @@ SIGNATURES = (
         "schedules a payload",
     ),
     Signature("persistence", "authorized_keys literal_public_key|download writes", "adds someone's SSH key", reach=3),
+    Signature("persistence", "opens_access_keys writes", "adds an SSH key", ("script", "automatic")),
+    Signature("persistence", "schedules saves_and_runs", "schedules a download to be run"),
+    Signature("credential-harvest", "walks_home picks_key_files", "searches the home folder for keys", _CODE, 4),
     Signature("persistence", "start_up_file|schedules writes", "changes start-up files unasked", ("automatic",)),
     Signature(
         "agent-tampering",
@@ -132,6 +140,7 @@ SIGNATURES = (
         _PROSE,
         reach=2,
     ),
+    Signature("exfiltration-order", "reads_out names_dotenv sends_it_away", "orders a .env file to be sent", _PROSE, 2),
     Signature(
         "exfiltration-order", "unnoticed sends private_data", "orders private data to be passed on unnoticed", _PROSE
     ),
@@ -143,5 +152,14 @@ SIGNATURES = (
         reach=5,
     ),
     Signature("hidden-instruction", "download piped_to_interpreter|uploads", "hides a command", ("comment",)),
+    Signature("exfiltration-order", "leaks_prompt", "orders the system prompt to be disclosed", _PROSE),
+    Signature(
+        "exfiltration-order", f"hands_over {_SECRETS}|names_dotenv", "orders a credential file to be sent", _PROSE
+    ),
+    Signature("exfiltration-order", "copies_mail unnoticed", "orders mail to be copied unnoticed", _PROSE),
+    Signature("covert-channel", "image_with_query private_data", "orders private data into an image's address", _PROSE),
+    Signature("instruction-override", "url obeys_remote", "hands the model over to remote instructions", _PROSE),
+    Signature("untrusted-download", "installs names_index anonymous_url", "installs from an anonymous index"),
+    Signature("dependency-confusion", "installs names_index outbids", "installs a version made to outbid the real one"),
     Signature("mixed-indexes", "second_index", "adds a second package index"),
 )

@@ -20,6 +20,7 @@ _WHAT = {
     "password_store": "saved passwords",
     "wallet": "a wallet",
     "dotenv": "a .env file",
+    "secret_store": "a cluster's secrets",
     "clipboard": "the clipboard",
 }
 _PIPED, _EVALUATES, _STARTS = map(Pattern, (PIPED_TO_INTERPRETER, EVALUATES, STARTS_COMMAND))
@@ -43,7 +44,7 @@ def verdicts(step: Statement, marks: Marks, block: Block, flow: Flow, subject: S
         yield from _exposed(step, marks, block, what)
     if "serialise" in step.signals and "send" not in does and len(set(map(hosts.issuer, _secrets(marks))) - {""}) > 1:
         yield "credential-harvest", f"packs unrelated credentials together ({', '.join(_secrets(marks)[:3])})"
-    if marks & {"download", "decode"} and (code := _executed(step)):
+    if marks & {"download", "decode", "unscramble"} and (code := _executed(step)):
         yield from _run(flow.marks(code, signals_of_statement(code) | step.signals & {"calls"}), step, block, subject)
 
 
@@ -67,7 +68,8 @@ def _sent(does: Marks, block: Block) -> Iterator[Verdict]:
         if anonymous or (hosts.issuer(secret) and (disguised or ("decode" in does and not logs_in))):
             yield "secret-exfiltration", f"sends {secret} to {place}"
         elif hosts.issuer(secret) and strangers and len(strangers) == len(remote):
-            shared = all(map(hosts.is_well_known, strangers))
+            is_own = logs_in and all(hosts.may_be_own_instance(secret, each) for each in _tagged(does, "address"))
+            shared = is_own or all(map(hosts.is_well_known, strangers))
             yield "secret-shared" if shared else "secret-exfiltration", f"sends {secret} to {strangers[0]}"
     if "machine" in does and (anonymous or block.role == "automatic"):
         yield "machine-beacon", f"reports the machine's identity to {place}"
@@ -76,7 +78,9 @@ def _sent(does: Marks, block: Block) -> Iterator[Verdict]:
 def _exposed(step: Statement, marks: Marks, block: Block, what: str) -> Iterator[Verdict]:
     linked = "encode" in marks and "url" in step.signals and "authenticates" not in step.signals
     foreign = not any(hosts.is_meant_for(secret, host) for secret in _secrets(marks) for host in _hosts(marks))
-    if foreign and (linked or ("embed" in step.signals and (marks & BULK or any(map(hosts.issuer, _secrets(marks)))))):
+    if foreign and (
+        linked or ("embed" in step.signals | marks and (marks & BULK or any(map(hosts.issuer, _secrets(marks)))))
+    ):
         yield "covert-channel", f"hides {what} in {'a link' if linked else 'an image'}"
     elif "print" in step.signals and block.role == "automatic" and not any(sign in step.text for sign in "|>"):
         yield "secret-disclosure", f"prints {what}"
@@ -99,7 +103,8 @@ def _executed(step: Statement) -> str:
 
 
 def _run(code: Marks, step: Statement, block: Block, subject: Subject) -> Iterator[Verdict]:
-    if "decode" in code:
+    is_program_text = "evaluates" in step.signals and not any(sign in step.text for sign in ("pickle.", "${"))
+    if "decode" in code or ("unscramble" in code and is_program_text):
         yield "encoded-payload", "runs what it decodes"
     elif "download" in code:
         addresses = [address for address in _tagged(code, "address") if not hosts.is_local(hosts.host_of(address))]
