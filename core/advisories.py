@@ -61,11 +61,13 @@ class Advisory(Struct, frozen=True):
     rating: Rating | None = None
     withdrawn: bool = False
     affected: tuple[Affected, ...] = ()
+    embeds_malware: bool = False
+    """GitHub's records say so by their weakness, CWE-506, and not by their id."""
     format: int = 1
 
     @property
     def is_malicious(self) -> bool:
-        return any(name.startswith("MAL-") for name in (self.id, *self.aliases))
+        return self.embeds_malware or any(name.startswith("MAL-") for name in (self.id, *self.aliases))
 
     @property
     def severity(self) -> Severity:

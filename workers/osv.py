@@ -15,6 +15,8 @@ from ..core.names import member_id
 from ..core.text import excerpt
 
 _ECOSYSTEMS = {"PyPI": "pypi", "npm": "npm"}
+_EMBEDDED_MALWARE = "CWE-506"
+_ENDS: dict[str, EventKind] = {"<": "limit", "<=": "last_affected"}
 _JSON: Any = Any
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9:._-]{0,99}")
 _WORDS: dict[str, Severity] = {"none": "low", "moderate": "medium", **{word: word for word in SEVERITIES}}
@@ -40,6 +42,7 @@ class _Affected(Struct):
     ranges: list[_Range] | None = None
     versions: list[str] | None = None
     severity: list[_Score] | None = None
+    database_specific: dict[str, Any] | None = None
 
 
 class _Osv(Struct):
@@ -75,14 +78,17 @@ def _advisory(osv: _Osv, name: str) -> Advisory:
         raise BadInput(f'{name}: "{excerpt(osv.id, 40)}" is not an OSV id.')
     ours = [(member, each) for each in osv.affected or () if (member := _member(each.package))]
     scores = [*(osv.severity or ()), *(score for _, each in ours for score in each.severity or ())]
+    specific = osv.database_specific or {}
+    weaknesses = specific.get("cwe_ids")
     return Advisory(
         osv.id,
         osv.modified.replace(tzinfo=osv.modified.tzinfo or UTC).timestamp(),
         excerpt(osv.summary or osv.details or "", 200),
         tuple(sorted({alias for alias in osv.aliases or () if _ID.fullmatch(alias)})),
-        _rating(scores, (osv.database_specific or {}).get("severity")) if ours else None,
+        _rating(scores, specific.get("severity")) if ours else None,
         withdrawn=bool(osv.withdrawn),
         affected=() if osv.withdrawn else tuple(_affected(member, each, osv.id) for member, each in ours),
+        embeds_malware=isinstance(weaknesses, list) and _EMBEDDED_MALWARE in weaknesses,
     )
 
 
@@ -99,7 +105,15 @@ def _affected(member: str, affected: _Affected, advisory: str) -> Affected:
     ranges = [_range(member, each) for each in affected.ranges or () if each.type in ("ECOSYSTEM", "SEMVER")]
     if not all(ranges) and not affected.versions:
         raise BadInput(f"{advisory} has a range for {member} that has no start, or a version that cannot be ordered.")
-    return Affected(member, tuple(filter(None, ranges)), tuple(affected.versions or ()))
+    end = _stated_end(member, affected)
+    closed = (events + end if len(events) == 1 else events for events in ranges if events)
+    return Affected(member, tuple(closed), tuple(affected.versions or ()))
+
+
+def _stated_end(member: str, affected: _Affected) -> Range:
+    """Where no fixed release is in the index, GitHub leaves the range open and gives its end in a field of its own."""
+    sign, _, version = str((affected.database_specific or {}).get("last_known_affected_version_range")).partition(" ")
+    return ((_ENDS[sign], version),) if sign in _ENDS and version_key(member, version) is not None else ()
 
 
 def _range(member: str, given: _Range) -> Range | None:

@@ -101,3 +101,24 @@ def test_source_that_is_no_archive_is_refused(tmp_path, data):
         (tmp_path / "all.zip").write_bytes(data)
     with pytest.raises(BadInput, match=r"^all\.zip "):
         load_files(tmp_path / "all.zip", "all.zip", pytest.fail)
+
+
+@pytest.mark.parametrize(("weaknesses", "malicious"), [(["CWE-506", "CWE-912"], True), (["CWE-79"], False), (7, False)])
+def test_github_record_of_embedded_malware_is_a_malicious_package(weaknesses, malicious):
+    found = read(record("GHSA-aaaa", "npm:a", "introduced 0", database_specific={"cwe_ids": weaknesses}))
+    assert found.is_malicious == malicious
+
+
+@pytest.mark.parametrize(
+    ("events", "stated", "affected"),
+    [
+        (["introduced 0"], "< 2.0.0", ["1.0.0"]),
+        (["introduced 0"], "<= 2.0.0", ["1.0.0", "2.0.0"]),
+        (["introduced 0"], "< soon", ["1.0.0", "2.0.0", "3.0.0"]),
+        (["introduced 0", "fixed 3.0.0"], "<= 1.0.0", ["1.0.0", "2.0.0"]),
+    ],
+)
+def test_open_range_ends_at_the_last_version_known_to_be_affected(events, stated, affected):
+    document = record("GHSA-aaaa", "npm:a", *events)
+    document["affected"][0]["database_specific"] = {"last_known_affected_version_range": stated}
+    assert [version for version in ("1.0.0", "2.0.0", "3.0.0") if read(document).affects("npm:a", version)] == affected
