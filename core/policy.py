@@ -126,7 +126,7 @@ def _name(text: str) -> str:
 
 def _trust(text: str) -> float:
     if (word := text.strip().lower()) not in LEVELS and not _FRACTION.fullmatch(word):
-        raise BadInput(f'"{excerpt(text)}" is not a trust score: write "0" to "1", or one of {", ".join(LEVELS)}.')
+        raise BadInput(f'"{excerpt(text)}" is not a trust score: write 0 to 1, or one of {", ".join(LEVELS)}.')
     return LEVELS[word] if word in LEVELS else float(word)
 
 
@@ -169,7 +169,7 @@ _KEYS: dict[str, Callable[[Table, str], Any]] = {
     "internal-packages": _list(_internal),
     "internal-digests": _list(_digest),
     "distinct-names": _list(_name),
-    "min-trust": _text(_trust),
+    "min-trust": lambda table, key: table.spelled(key, _trust),
 }
 
 

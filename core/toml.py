@@ -100,6 +100,11 @@ class Table:
             raise BadInput(f'{self._file}: "{excerpt(".".join((*self._path, key)))}" is missing.')
         return self._parsed(key, self._typed(key, str, "text in quotes", ""), parse)
 
+    def spelled(self, key: str, parse: Callable[[str], T]) -> T:
+        """As `required`, where a bare number means the same as one in quotes."""
+        value = self._values.get(key)
+        return self._parsed(key, str(value), parse) if type(value) in (int, float) else self.required(key, parse)
+
     def strings(self, key: str, parse: Callable[[str], T], *, unique: bool = True) -> tuple[T, ...]:
         values = [self._parsed(key, item, parse) for item in self._items(key, str, 'a list of text, like ["a", "b"]')]
         return tuple(dict.fromkeys(values) if unique else values)

@@ -162,3 +162,10 @@ def test_version_is_compared_with_the_one_just_below_it():
     assert baseline("1.10.0", ["2.0.0", "1.9.0", "1.2.0"]) == "1.9.0"
     assert baseline("0.1.0", ["2.0.0", "1.9.0"]) == "1.9.0"
     assert baseline("0.1.0", []) is None
+
+
+def test_minimum_trust_is_a_number_with_or_without_quotes():
+    assert {parse_policy(f"min-trust = {text}").everywhere.min_trust for text in ("0.4", '"0.4"')} == {0.4}
+    for text in ("1.5", "-0.1", "nan", "true"):
+        with pytest.raises(BadInput, match="line 1"):
+            parse_policy(f"min-trust = {text}")
