@@ -11,7 +11,7 @@ from ...core.paging import Paging
 from ...core.protocol import Reason
 from ...store import waivers
 from .. import waiving
-from ..auth import caller
+from ..auth import caller, identified
 from ..context import registry
 from .routing import LARGEST_ID, answer, json_body, parameters, route
 
@@ -53,7 +53,7 @@ def list_appeals() -> Response:
 @route("POST", "/appeals", {201: Appeal}, body=NewAppeal)
 def add_appeal() -> Response:
     """Ask an admin to waive a finding that blocks one of the caller's skills."""
-    return answer(waiving.appeal(_caller(), json_body(NewAppeal)), 201)
+    return answer(waiving.appeal(identified(), json_body(NewAppeal)), 201)
 
 
 @route("PUT", f"/appeals/{_NUMBER}/refusal", {200: Appeal}, body=Reason)
@@ -62,11 +62,6 @@ def decline_appeal(number: int) -> Response:
     return answer(waiving.decline(_operator(), number, json_body(Reason)))
 
 
-def _caller() -> Actor:
-    with registry().database.read() as connection:
-        return caller(connection)
-
-
 def _operator() -> Actor:
-    waiving.check_may_waive(actor := _caller())
+    waiving.check_may_waive(actor := identified())
     return actor

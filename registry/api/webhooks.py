@@ -2,12 +2,11 @@
 
 from flask import Response
 
-from ...core.access import Actor
 from ...core.paging import Paging
 from ...core.webhooks import Deliveries, Delivery, NewWebhook, Webhook, Webhooks
 from ...store import webhooks
 from .. import hooks
-from ..auth import caller
+from ..auth import caller, identified
 from ..context import registry
 from .routing import LARGEST_ID, answer, json_body, parameters, route
 
@@ -24,7 +23,7 @@ def list_webhooks() -> Response:
 @route("POST", "/webhooks", {201: Webhook}, body=NewWebhook)
 def add_webhook() -> Response:
     """Add a webhook, to a host that the operator allows. Its signing secret is in this answer and no other."""
-    response = answer(hooks.add(_caller(), json_body(NewWebhook)), 201)
+    response = answer(hooks.add(identified(), json_body(NewWebhook)), 201)
     response.headers["Cache-Control"] = "no-store"
     return response
 
@@ -32,13 +31,13 @@ def add_webhook() -> Response:
 @route("DELETE", _ONE, {200: Webhook})
 def remove_webhook(number: int) -> Response:
     """Remove a webhook, with its deliveries."""
-    return answer(hooks.remove(_caller(), number))
+    return answer(hooks.remove(identified(), number))
 
 
 @route("POST", f"{_ONE}/pings", {202: Delivery})
 def ping_webhook(number: int) -> Response:
     """Send a test message."""
-    return answer(hooks.ping(_caller(), number), 202)
+    return answer(hooks.ping(identified(), number), 202)
 
 
 @route("GET", f"{_ONE}/deliveries", {200: Deliveries}, query=Paging)
@@ -52,9 +51,4 @@ def list_deliveries(number: int) -> Response:
 @route("POST", f"{_ONE}/deliveries/<int(max={LARGEST_ID}):delivery>/attempts", {202: Delivery})
 def resend_delivery(number: int, delivery: int) -> Response:
     """Send a delivery again, under the same message id."""
-    return answer(hooks.send_again(_caller(), number, delivery), 202)
-
-
-def _caller() -> Actor:
-    with registry().database.read() as connection:
-        return caller(connection)
+    return answer(hooks.send_again(identified(), number, delivery), 202)

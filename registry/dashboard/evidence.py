@@ -3,10 +3,9 @@
 import shlex
 
 from flask import Response, request
-from msgspec import Struct
 from sqlalchemy import Connection
 
-from ...attest.intoto import Statement
+from ...attest.bundle import unverified_predicate
 from ...attest.statements import CLOSURE_TYPE
 from ...attest.trust import Trust
 from ...core.codec import decode
@@ -21,14 +20,6 @@ from ..closures import admitted_root, dossier_of, full_root
 from ..context import registry
 from .frame import page, redirect, render
 from .sessions import actor
-
-
-class _Envelope(Struct, frozen=True):
-    payload: bytes
-
-
-class _Bundle(Struct, frozen=True, rename="camel"):
-    dsse_envelope: _Envelope
 
 
 def verification(connection: Connection, root: StoredRoot) -> str:
@@ -64,7 +55,7 @@ def download_evidence(root: str, name: str) -> Response:
     elif kind in EVIDENCE_KINDS and form in ("sigstore.json", "json"):
         data = registry().blobs.get(getattr(stored, kind))
         if form == "json":
-            data = bytes(decode(decode(data, _Bundle).dsse_envelope.payload, Statement).predicate)
+            data = unverified_predicate(data)
     else:
         raise NotFound("A root has no evidence of that name.")
     return Response(
