@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -24,7 +25,7 @@ _UPWARD = re.compile(
 def read_links(files: Files, folder: Path | None) -> Iterator[Clue]:
     """`folder` is where the skill stands. One from an archive has nothing beside it."""
     broken: dict[str, str] = {}
-    declared = _declared_folders(files)
+    declared = cache(lambda: _declared_folders(files))  # few skills have a link that needs it
     looked_up: set[tuple[str, bool]] = set()
     for file, line, target, is_link in _outward(files):
         if (target, is_link) in looked_up:
@@ -37,7 +38,7 @@ def read_links(files: Files, folder: Path | None) -> Iterator[Clue]:
             continue
         if folder and exists and is_skill_beside(folder, beside):
             yield Sibling(beside, file, line)
-        elif beside not in declared and (is_link or is_instructions(parts[-1])):
+        elif (is_link or is_instructions(parts[-1])) and beside not in declared():
             broken.setdefault(target, f"{excerpt(file)}:{line} links to {excerpt(target)}")
     if broken:
         more = f" So do {counted(len(broken) - 1, 'other link')}." if len(broken) > 1 else ""
