@@ -18,7 +18,7 @@ from ..core.capability.needs_and_findings import Need
 from ..core.declaration.tree import Files, is_instructions
 from .allowed_tools import tool_entries, tool_needs
 from .locations import url_host
-from .markdown import expansions
+from .markdown.passages import expansions
 from .source.frontmatter import Frontmatter, parse_frontmatter
 
 _MANIFEST = re.compile(r"((?:.*/)?)\.(?:claude|codex|cursor)-plugin/plugin\.json", re.IGNORECASE)

@@ -50,3 +50,6 @@ class CodeFacts(Struct, frozen=True):
     """Gives the flows from which more uses follow, for those who want them."""
     tracer: Tracer | None = None
     """Gives the actions that findings are judged from."""
+
+
+NO_FACTS = CodeFacts()

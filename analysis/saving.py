@@ -6,10 +6,10 @@ The write itself is the package's need. But the sandbox goes by the skill's own 
 import re
 from collections.abc import Iterable, Iterator
 
-from ..core.base.text import decode_text, excerpt
+from ..core.base.text import excerpt
 from ..core.capability.capabilities import Capability
 from ..core.capability.needs_and_findings import Import, Need
-from ..core.declaration.tree import Files
+from .texts import Texts
 
 _SAVES = re.compile(
     r"""(?<!std(?:out|err))\.(?:
@@ -21,10 +21,10 @@ _SAVES = re.compile(
 )
 
 
-def saved_through_packages(files: Files, imports: Iterable[Import]) -> Iterator[Need]:
+def saved_through_packages(texts: Texts, imports: Iterable[Import]) -> Iterator[Need]:
     """The first such call in each file that imports a package."""
     for path in sorted({found.file for found in imports}):
-        text = decode_text(files[path].data, path, lenient=True)
+        text = texts.text(path)
         for call in _SAVES.finditer(text):
             before = text[max(text.rfind("\n", 0, call.start()) + 1, call.start() - 80) : call.start()]
             if not before.lstrip().startswith(("#", "//", "*")):

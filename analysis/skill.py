@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ..core.base.errors import Indeterminate
 from ..core.base.limits import Limits
-from ..core.base.text import decode_text, excerpt
+from ..core.base.text import excerpt
 from ..core.capability.capabilities import Capability
 from ..core.capability.needs_and_findings import Finding, Import, Need, SkillFacts
 from ..core.capability.uses import Use
@@ -18,17 +18,18 @@ from ..core.declaration.windows_names import windows_lints
 from .actions.model import Reading
 from .actions.skill import Piece, SkillActions
 from .auto_start import auto_started
-from .code import CodeFacts, Embedded, Language, Run, Script
+from .code import NO_FACTS, CodeFacts, Embedded, Language, Run, Script
 from .containers import html_code, notebook_code, package_scripts
 from .file_kinds import Kind, is_binary, kinds_of, reads_as_script, shebang_kind
 from .javascript.script import analyse_javascript
-from .markdown import Passage, passages
+from .markdown.passages import Passage, passages
 from .python.script import analyse_python
 from .saving import saved_through_packages
 from .shell.script import analyse_shell
 from .shell.snippets import Snippets
 from .shell.words import COMPUTED, pattern
 from .source.frontmatter import Frontmatter, read_frontmatter
+from .texts import Texts
 from .threats.scanner import find_threats
 from .uses.skill import PLACEHOLDER, SkillUses
 
@@ -39,10 +40,13 @@ _DEEPEST_EMBEDDING = 6
 _Located = TypeVar("_Located", Need, Import, Use)
 
 
-def analyse_skill(files: Files, limits: Limits, with_uses: bool = True) -> SkillFacts:
-    """Raises `BadInput` when SKILL.md is missing or its frontmatter is broken, `Indeterminate` for a failed scan."""
-    frontmatter = read_frontmatter(files, limits)
-    analysis = _Analysis(files, limits, SkillUses(files) if with_uses else None)
+def analyse_skill(files: Files, limits: Limits, with_uses: bool = True, texts: Texts | None = None) -> SkillFacts:
+    """Raises `BadInput` when SKILL.md is missing or its frontmatter is broken, `Indeterminate` for a failed scan.
+
+    Give the `texts` of the same files to share them with `discover`.
+    """
+    frontmatter, texts = read_frontmatter(files, limits), texts or Texts(files)
+    analysis = _Analysis(texts, limits, SkillUses(files) if with_uses else None)
     analysis.auto_started(frontmatter)
     analysis.files()
     return SkillFacts(
@@ -50,16 +54,16 @@ def analyse_skill(files: Files, limits: Limits, with_uses: bool = True) -> Skill
         license=frontmatter.license,
         needs=_first_of_each(analysis.needs, lambda need: (need.capability, need.file, need.package)),
         imports=_first_of_each(analysis.imports, lambda found: (found.ecosystem, found.module, found.file)),
-        saves=tuple(saved_through_packages(files, analysis.imports)),
+        saves=tuple(saved_through_packages(texts, analysis.imports)),
         lints=(*frontmatter.lints, *windows_lints(files)),
-        findings=find_threats(files, frontmatter, analysis.readings, analysis.read_command),
+        findings=find_threats(texts, frontmatter, analysis.readings, analysis.read_command),
         uses=analysis.uses.finish(analysis.needs, analysis.imports) if analysis.uses else (),
     )
 
 
 def configuration_findings(files: Files, limits: Limits) -> tuple[Finding, ...]:
     """Of MCP configurations that belong to no skill."""
-    return find_threats(files, None, {}, _Analysis(files, limits, None).read_command)
+    return find_threats(texts := Texts(files), None, {}, _Analysis(texts, limits, None).read_command)
 
 
 def _first_of_each(items: Iterable[_Located], key: Callable[[_Located], Any]) -> tuple[_Located, ...]:
@@ -67,11 +71,11 @@ def _first_of_each(items: Iterable[_Located], key: Callable[[_Located], Any]) ->
 
 
 class _Analysis:
-    def __init__(self, files: Files, limits: Limits, uses: SkillUses | None) -> None:
+    def __init__(self, texts: Texts, limits: Limits, uses: SkillUses | None) -> None:
         self.uses = uses
         self.needs: list[Need] = []
         self.imports: list[Import] = []
-        self._files, self._limits, self._siblings = files, limits, frozenset(files)
+        self._texts, self._files, self._limits, self._siblings = texts, texts.files, limits, frozenset(texts.files)
         self._queue: list[tuple[str, Kind]] = []
         self._queued: set[tuple[str, Kind]] = set()
         self._lines: dict[str, list[str]] = {}
@@ -93,7 +97,7 @@ class _Analysis:
     def read_command(self, language: Language, command: str) -> Reading:
         """One that only the threat scan found, such as an MCP server's outside a plugin, adds no need."""
         if command not in self._commands:
-            alone = _Analysis({}, self._limits, None)
+            alone = _Analysis(Texts({}), self._limits, None)
             as_code = partial(alone._embedded, "", Embedded(language, command, 1), 0)
             as_command = partial(Snippets("", frozenset()).exactly, command)
             alone._take("", as_command if language == "shell" else as_code, source=command)
@@ -121,20 +125,20 @@ class _Analysis:
         if kind == "other":
             return _opaque(path, "code, or an archive that could hold code, with no analyser")
         if kind == "data" and (not file.executable or is_binary(file.data)):
-            return CodeFacts()
+            return NO_FACTS
         if len(file.data) > self._limits.source_bytes:
             return _opaque(path, f"past {self._limits.describe('source_bytes')}")
         if kind in (*get_args(Language), "tsx"):
             return self._script(Script(path, file.data, self._siblings), kind)
-        return self._text(path, kind, decode_text(file.data, path, lenient=True))
+        return self._text(path, kind, self._texts.text(path))
 
     def _text(self, path: str, kind: Kind, text: str) -> CodeFacts:
         match kind:
             case "markdown":
                 snippets = Snippets(path, self._siblings)
-                for passage in passages(text):
+                for passage in passages(self._texts.markdown(text)):
                     self._passage(path, passage, snippets)
-                return snippets.guesses(text) if self._files[path].executable else CodeFacts()
+                return snippets.guesses(text) if self._files[path].executable else NO_FACTS
             case "html":
                 return html_code(path, text)
             case "component":
@@ -195,6 +199,8 @@ class _Analysis:
             raise
         except Exception as error:  # no input may turn a fault in an analyser into "needs nothing"
             facts, flows = _opaque(path, f"could not be analysed ({type(error).__name__})"), None
+        if facts is NO_FACTS:
+            return
         if self.uses:
             place = partial(self._placed, path=path, first_line=line, source=source, embedded=depth > 0)
             self.uses.add(facts.uses, flows, place, whole_file=(line, depth, source) == (1, 0, ""))
@@ -236,7 +242,7 @@ class _Analysis:
         if first_line == 1 and item.line == 1 and not is_synthetic:
             return item
         if path not in self._lines:
-            self._lines[path] = decode_text(self._files[path].data, path, lenient=True).split("\n")
+            self._lines[path] = self._texts.text(path).split("\n")
         lines = self._lines[path]
         line = min(first_line + item.line - 1, len(lines))
         return replace(item, line=line, source=excerpt(lines[line - 1]) if is_synthetic else item.source)

@@ -4,7 +4,10 @@ import posixpath
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ...core.capability.capabilities import Capability
 from ..locations import is_secret
@@ -36,14 +39,14 @@ Does = Literal[
 """`connect`, `socket` and `open` give something to write to. `start` is a call that a command line says as well."""
 
 
-class Effect(NamedTuple):
+class Effect(Struct, frozen=True, gc=False):
     does: Does
     subject: Any = None
     """The argument that says to what."""
     texts: tuple[str, ...] = (COMPUTED,)
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True):
     line: int
     word: str
     """The last word of what is called."""
@@ -285,7 +288,7 @@ class CallTracer(FlowTracer):
             yield Action("write", call.line, tuple(paths), self.reaching(*data))
         elif (addresses := of_kind(handle, "connection")) and not call.effects:
             addresses = [address for address in addresses if address != COMPUTED] or addresses
-            yield self._request(call._replace(arguments=data, receiver=None), None, addresses)
+            yield self._request(replace(call, arguments=data, receiver=None), None, addresses)
         elif call.word == "pipe" and of_kind(self.reaching(call.receiver), "socket"):
             programs = (line.partition(" ")[0] for line in of_kind(handle, "output"))
             yield from (Action("attach", call.line) for each in programs if each.endswith(("sh", "cmd", "cmd.exe")))

@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
+from msgspec.structs import replace
+
 from ..uses.flows import Flows, Key, Value
 from ..uses.targets import DECODED, FAR
 from .model import NOTHING, Origin, Origins, bounded, in_place_of, literal, merged, one, picked, stored
+from .on_demand import OnDemand
 from .tracer import Place, Trace, Tracer
 
 _MOST_FOLLOWED = 4096
@@ -24,16 +27,16 @@ class FlowTracer(Tracer):
         self._parameters: list[tuple[FlowTracer, tuple[Key, ...]]] = []
         """An `argument` origin is a number in this list."""
 
+    @property
     @abstractmethod
+    def _marked(self) -> OnDemand:
+        """Made only if uses or actions ask, and shared by both."""
+
     def flows(self) -> Flows:
-        """Worked out once, for uses and actions alike, and only if either asks."""
+        return self._marked.whole()
 
     def about(self, key: Key) -> Flows:
-        """Flows that are complete for this key at least."""
-        return self.flows()
-
-    @abstractmethod
-    def value(self, node: Any) -> Value: ...
+        return self._marked.about(key)
 
     @abstractmethod
     def step(self, node: Any) -> Trace:
@@ -51,6 +54,7 @@ class FlowTracer(Tracer):
 
     def forget(self) -> None:
         super().forget()
+        self._scripts, self._parameters = (), []
         self.__dict__.pop("linked", None)
 
     @cached_property
@@ -81,9 +85,9 @@ class FlowTracer(Tracer):
 
     def trace(self, node: Any) -> Trace:
         if not isinstance(node, Key):
-            return (yield from self.read(self.value(node)))
+            return (yield from self.read(self._marked.value(node)))
         if node.kind == "argument":  # whatever the call, as a method of an object of unknown type may be this one
-            values = [value._replace(distance=0) for _, value in self.about(node).arguments[node]]
+            values = [replace(value, distance=0) for _, value in self.about(node).arguments[node]]
         else:
             values = self.about(node).values.get(node, [])
         return (yield from self.read(Value(below=tuple(values))))
@@ -114,7 +118,7 @@ class FlowTracer(Tracer):
                 more = in_place_of(link, self.origins(*self._passed(link))) - found
                 found |= more
                 pending += sorted(more)
-        return bounded(merged(each._replace(what="") if each.kind == "argument" else each for each in found))
+        return bounded(merged(replace(each, what="") if each.kind == "argument" else each for each in found))
 
     def _passed(self, link: Origin) -> Iterator[Place]:
         tracer, keys = self._parameters[int(link.what)]

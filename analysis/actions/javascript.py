@@ -1,25 +1,25 @@
 """The actions of a JavaScript or TypeScript file, from the calls that its flow resolved."""
 
 import posixpath
-import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cached_property, partial
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from ..javascript import apis
-from ..javascript.bindings import Binding
+from ..javascript.bindings import Binding, Site
 from ..javascript.constants import HERE, HOLE
 from ..javascript.module import Module
 from ..javascript.specifiers import is_relative
 from ..javascript.syntax import FUNCTIONS, MEMBERS, callee, field, parts, unwrap
 from ..shell.words import COMPUTED, names
-from ..uses.flows import Flows, Key, Value
+from ..uses.flows import Key, Value
 from ..uses.javascript import JavaScriptFlows
 from .calls import MUTATORS, NOTABLE, TRANSFORMS, Call, CallTracer, Does, Effect
 from .model import Origin, encoded, one
+from .on_demand import OnDemand
 from .tracer import Trace
 
 _CALLS = ("call_expression", "new_expression")
@@ -32,66 +32,29 @@ _CONNECTS = ("http.request", "ws", "xhr#.open", "globalThis.WebSocket", "http2.c
 _DELETES = names("rm rmSync unlink unlinkSync remove removeSync emptyDir emptyDirSync")
 _NO_CONTENT = ("mkdir", "ensure", "rmdir", "chown", "utimes", "open")
 _WORDS = NOTABLE | TRANSFORMS
-_CALLEE = re.compile(rb"(?<!\w)(?:(\w++)\.)?(\w++)$")
 
 
-class _MarkedFlows(JavaScriptFlows):
-    """The same flows, with the steps marked. A step with nothing else in it is no part of any use.
+class _MarkedFlows(OnDemand, JavaScriptFlows):
+    """The same flows, with the steps marked. A step with nothing else in it is no part of any use."""
 
-    Findings ask about few of a bundle's calls, functions and variables, so each is read when it is first asked about.
-    """
-
-    def __init__(self, module: Module) -> None:
-        super().__init__(module)
-        self._unread: list[Callable[[], None] | None] = []
-        self._unread_by_key = defaultdict[tuple[str, Hashable], list[int]](list)
-        self.run()
-
-    def about(self, key: Key) -> Flows:
-        for at in self._unread_by_key.get((key.kind, key.name), ()):
-            self._catch_up(at)
-        self._unread_by_key.pop((key.kind, key.name), None)
-        return self._flows
-
-    def whole(self) -> Flows:
-        for at, _ in enumerate(self._unread):  # grows
-            self._catch_up(at)
-        return self._flows
-
-    def _put_off(self, kind: str, known_as: Iterable[Hashable], read: Callable[[], None]) -> None:
-        for name in known_as:
-            self._unread_by_key[kind, name].append(len(self._unread))
-        self._unread.append(read)
-
-    def _catch_up(self, at: int) -> None:
-        if read := self._unread[at]:
-            read()
-            self._unread[at] = None
-            self._define()
-
-    def _call(self, call: Node) -> None:
-        self._put_off("argument", self._callees(callee(call)), partial(super()._call, call))
+    def _call(self, site: Site) -> None:
+        self._put_off("argument", self._callees(site.function, site.word), JavaScriptFlows._call, site)
 
     def _function(self, function: Node) -> None:
-        self._put_off("result", self._known_as(function), partial(super()._function, function))
+        self._put_off("result", self._known_as(function), JavaScriptFlows._function, function)
 
     def _definition(self, key: Key, binding: Binding) -> None:
-        self._put_off(key.kind, [key.name], partial(super()._definition, key, binding))
+        self._put_off(key.kind, [key.name], JavaScriptFlows._definition, key, binding)
 
     def _read(self, node: Node) -> Value:
         value = super()._read(node)
         held = [api for api in self._constants.apis_at(node) if isinstance(api, str) and api.startswith("process.env")]
         if node.type in _CALLS or (node.type == "subscript_expression" and not self._constants.key(node)):
-            return value._replace(step=node)
+            return replace(value, step=node)
         if held:
-            return value._replace(step={Origin("variable", api[12:] or "*") for api in held})
+            return replace(value, step={Origin("variable", api[12:] or "*") for api in held})
         if node.type in FUNCTIONS:
             return Value(step=[Key("result", self._place(node))])
-        return value
-
-    def value(self, node: Node) -> Value:
-        value = self._value(node)
-        self._define()
         return value
 
     def functions(self, call: Node) -> list[Hashable]:
@@ -132,15 +95,6 @@ class JavaScriptActions(CallTracer):
     def _marked(self) -> _MarkedFlows:
         return _MarkedFlows(self._module)
 
-    def flows(self) -> Flows:
-        return self._marked.whole()
-
-    def about(self, key: Key) -> Flows:
-        return self._marked.about(key)
-
-    def value(self, node: Any) -> Value:
-        return self._marked.value(node)
-
     def imports(self) -> Iterable[str]:
         loaded = (load.specifier for load in self._module.loads if is_relative(load.specifier))
         return (word for specifier in loaded for word in posixpath.splitext(specifier)[0].split("/"))
@@ -148,14 +102,12 @@ class JavaScriptActions(CallTracer):
     def acting(self) -> Iterable[Any]:
         unimported = {name for name in self._index.globals if _UNIMPORTED.get(name, name) in apis.KNOWN}
         words = _WORDS if self._apis or unimported or self.reads_secrets else frozenset({"exec", "log"})
-        for node, _ in self._index.calls.values():
-            function = callee(node)
-            if node.id in self._apis:
-                yield node
-            elif function and (named := _CALLEE.search(self._source.data, _start(function), function.end_byte)):
-                owner, word = (named[1] or b"").decode(), named[2].decode()
-                if word in words or (owner or word) in unimported:
-                    yield node
+        for call in self._index.calls.values():
+            if call.node.id in self._apis or call.word in words:
+                yield call.node
+            elif unimported and call.word:
+                root = self._index.binding(field(call.function, "object") or call.function)
+                yield from [call.node] if root and root.name in unimported else ()
 
     def texts(self, node: Any) -> tuple[str, ...]:
         return (self._constants.text(node).replace(HOLE, COMPUTED).replace(HERE, "."),)
@@ -279,8 +231,3 @@ class JavaScriptActions(CallTracer):
 
 
 _ENCODINGS = ("base64", "base64url", "hex")
-
-
-def _start(function: Node) -> int:
-    """Only the end of a long chain of calls is looked at."""
-    return max(function.start_byte, function.end_byte - 60)

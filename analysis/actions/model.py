@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ..shell.words import COMPUTED
 from ..uses.flows import ANY_FIELD
@@ -17,7 +20,7 @@ and `answer` what the user types. `connection` and `opened` are things to write 
 `shared` is a variable of another code block. `saved` marks what went through a file. `text` is a literal."""
 
 
-class Origin(NamedTuple):
+class Origin(Struct, frozen=True, order=True, gc=False):
     kind: Kind
     what: str = ""
     encoded: bool = False
@@ -35,7 +38,7 @@ Verb = Literal[
 resolved. `attach` joins a process to a socket. `share` sets a variable that a later code block can use."""
 
 
-class Action(NamedTuple):
+class Action(Struct, frozen=True, gc=False):
     verb: Verb
     line: int
     targets: tuple[str, ...] = ()
@@ -85,7 +88,7 @@ def of_kind(origins: Origins, *kinds: Kind) -> list[str]:
 
 
 def encoded(origins: Origins) -> Origins:
-    return frozenset(origin._replace(encoded=True) for origin in origins) | one("encoded")
+    return frozenset(replace(origin, encoded=True) for origin in origins) | one("encoded")
 
 
 def picked(origins: Origins, name: str = ANY_FIELD) -> Origins:
@@ -94,25 +97,25 @@ def picked(origins: Origins, name: str = ANY_FIELD) -> Origins:
     for origin in origins:
         if origin.under:
             if origin.under[0] in (name, ANY_FIELD) or name == ANY_FIELD:
-                found.add(origin._replace(under=origin.under[1:]))
+                found.add(replace(origin, under=origin.under[1:]))
         elif origin.encoded or origin.picked or origin.kind == "text":
             found.add(origin)
         elif origin == ENVIRONMENT and name != ANY_FIELD:
             found.add(Origin("variable", name))
         elif origin.kind == "argument":
-            found.add(origin._replace(picked=name))
+            found.add(replace(origin, picked=name))
         else:
-            found.add(origin if name in _CONTENTS else origin._replace(picked=ANY_FIELD))
+            found.add(origin if name in _CONTENTS else replace(origin, picked=ANY_FIELD))
     return frozenset(found)
 
 
 def stored(origins: Origins, fields: tuple[str, ...]) -> Origins:
-    return frozenset(origin._replace(under=(*fields, *origin.under)[:_DEEPEST_FIELD]) for origin in origins)
+    return frozenset(replace(origin, under=(*fields, *origin.under)[:_DEEPEST_FIELD]) for origin in origins)
 
 
 def merged(origins: Iterable[Origin]) -> Origins:
     """With no more regard for fields, as when an object is turned into text."""
-    return frozenset(origin._replace(under=()) if origin.under else origin for origin in origins)
+    return frozenset(replace(origin, under=()) if origin.under else origin for origin in origins)
 
 
 def in_place_of(link: Origin, origins: Origins) -> Origins:

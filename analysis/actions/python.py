@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
+from msgspec.structs import replace
+
 from ..python.effects import Application
 from ..python.module import Scan
 from ..python.outline import last_word
@@ -15,10 +17,11 @@ from ..python.scopes import Binding, Scope
 from ..python.stdlib import is_stdlib
 from ..python.values import HOLE, Items, Local, Ref, Text, Values, argument, texts
 from ..shell.words import COMPUTED, names
-from ..uses.flows import NOTHING, Flows, Value
-from ..uses.python import PythonFlows
+from ..uses.flows import NOTHING, Key, Value
+from ..uses.python import PythonFlows, called_as
 from .calls import MUTATORS, NOTABLE, TRANSFORMS, Call, CallTracer, Does, Effect
 from .model import ENVIRONMENT, Origin, one, picked
+from .on_demand import OnDemand
 from .tracer import Trace
 
 _LOOK_UPS = names("getaddrinfo gethostbyname gethostbyname_ex resolve query")
@@ -37,30 +40,39 @@ _ENVIRONMENTS = ("environ", "environb")
 _WHOLE_ENVIRONMENT = Value(step=ENVIRONMENT)
 
 
-class _MarkedFlows(PythonFlows):
+class _MarkedFlows(OnDemand, PythonFlows):
     """The same flows, with the steps marked. A step with nothing else in it is no part of any use."""
+
+    def _sinks(self) -> None:
+        self._put_off("", (), PythonFlows._sinks)
+
+    def _call(self, call: ast.Call, unit: str) -> None:
+        if call.args or call.keywords:
+            functions = (*self._functions(call, unit), *self._run_later(call))
+            self._put_off("argument", functions, PythonFlows._call, call, unit)
+
+    def _function(self, scope: Scope) -> None:
+        self._put_off("result", [called_as(scope)], PythonFlows._function, scope)
+
+    def _definition(self, key: Key, scope: Scope, name: str) -> None:
+        self._put_off(key.kind, [key.name], PythonFlows._definition, key, scope, name)
 
     def _read(self, node: ast.expr) -> Value:
         value = super()._read(node)
         match node:
             case ast.Attribute(_, name) if name in _ENVIRONMENTS:
-                return value._replace(step=ENVIRONMENT)
+                return replace(value, step=ENVIRONMENT)
             case ast.Name("__doc__") | ast.Attribute(_, "__doc__"):
-                return value._replace(step=self._scan.source.tree)
+                return replace(value, step=self._scan.source.tree)
             case ast.Name(name) if value is NOTHING and (None, name) in self._configured:
                 return Value(step=self._configured[None, name])  # a fragment may never assign it
             case ast.Attribute(owner, name) if name in self._outline.attributes:
                 is_own = any(isinstance(each, Local) for each in self._evaluate(owner))
-                return value if is_own else value._replace(step=[owner])
+                return value if is_own else replace(value, step=[owner])
             case ast.Call() | ast.Subscript():
-                return value._replace(step=node)
+                return replace(value, step=node)
             case ast.SetComp(inner) | ast.Lambda(_, inner) | ast.UnaryOp(ast.Invert(), inner):
                 return Value(step=[inner])
-        return value
-
-    def value(self, node: ast.expr) -> Value:
-        value = self._value(node)
-        self._define()
         return value
 
     def functions(self, call: ast.Call) -> list[str]:
@@ -104,17 +116,6 @@ class PythonActions(CallTracer):
     @cached_property
     def _marked(self) -> _MarkedFlows:
         return _MarkedFlows(self._scan, self.path)
-
-    @cached_property
-    def _flows(self) -> Flows:
-        return self._marked.run()
-
-    def flows(self) -> Flows:
-        return self._flows
-
-    def value(self, node: Any) -> Value:
-        self.flows()
-        return self._marked.value(node)
 
     def imports(self) -> Iterable[str]:
         return (word for each in self._outline.imports for word in each.module.split("."))

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ...core.base.errors import Indeterminate
 from .model import Reading
 from .tracer import Tracer
@@ -45,8 +47,9 @@ def _record(pieces: list[Piece]) -> None:
     try:
         found = [list(tracer.actions()) for tracer in tracers]
     except RecursionError:  # code that nests past following stays unread, so patterns read it
+        for tracer in tracers:
+            tracer.forget()
         for piece in pieces if pieces[1:] else ():
-            piece.tracer.forget()
             _record([piece])
         return
     except MemoryError:
@@ -54,6 +57,7 @@ def _record(pieces: list[Piece]) -> None:
     except Exception as error:
         raise Indeterminate(f"The threat scan failed ({type(error).__name__}), so nothing is known.") from error
     for (tracer, reading, line, is_verbatim), actions in zip(pieces, found, strict=True):
-        reading.actions += (action._replace(line=action.line + line - 1) for action in actions)
+        tracer.forget()
+        reading.actions += (replace(action, line=action.line + line - 1) for action in actions)
         if is_verbatim:
             reading.parsed += (range(lines.start + line - 1, lines.stop + line - 1) for lines in tracer.understood)

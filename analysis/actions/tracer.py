@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from .model import NOTHING, Action, Origin, Origins, bounded
 
@@ -11,22 +12,21 @@ Trace = Generator[Iterable[Any], Origins, Iterable[Origin]]
 """Yields nodes, is sent their origins, and returns its own."""
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True):
     """A node of one piece of code. A trace yields one to look into another file."""
 
     tracer: "Tracer"
     node: Hashable
 
 
-@dataclass(slots=True)
-class _Frame:
+class _Frame(Struct):
     place: Place
     trace: Trace
     number: int
     earliest: int
     """The lowest number of an unfinished node that this one depends on."""
     circle: int
-    wanted: Iterator[Any] = field(default_factory=lambda: iter(()))
+    wanted: Iterator[Any] = iter(())
     found: set[Origin] | None = None
 
 
@@ -52,7 +52,7 @@ class Tracer(ABC):
         self._known, self._unsettled = scripts[0]._known, scripts[0]._unsettled
 
     def forget(self) -> None:
-        """After a trace that was cut short."""
+        """What it remembers refers back to it, and would keep its syntax tree alive."""
         self._known, self._unsettled = {}, {}
 
     def origins(self, *nodes: Hashable) -> Origins:

@@ -11,13 +11,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...core.base.errors import BadInput
-from ...core.base.text import decode_text
 from ...core.capability.needs_and_findings import Import
 from ...core.declaration.parse import npm_specifier, pypi_dependency
-from ...core.declaration.tree import Files, is_instructions
+from ...core.declaration.tree import is_instructions
+from ..markdown.structure import Line, lines_where
+from ..matching import Pattern
 from ..shell.installs import MAY_MENTION, Mention, mentions, package_name
 from ..shell.words import names
-from .documents import Document, Line
+from ..texts import Texts
+from .documents import Document
 from .found import Package
 from .known import is_project_tool, is_well_known
 
@@ -27,6 +29,8 @@ _APPLICATION_FENCES = names("typescript ts tsx jsx vue svelte astro")
 _SCRIPTS = ("", ".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts")
 _MOST_MENTIONS = 2000
 
+_MAY_INSTALL = Pattern(MAY_MENTION.pattern)
+"""For whole files, which RE2 searches several times faster."""
 _SPAN = re.compile(r"(`+)([^`]+)\1|<code>([^<]+)</code>")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//)")
 _LAUNCH_IN_JSON = re.compile(r'"(npx|uvx|bunx)",\s*(?:"args":\s*\[)?((?:\s*"[^"\n]{1,200}",?){1,6})')
@@ -60,8 +64,8 @@ class Instructed(NamedTuple):
 
 
 class Instructions:
-    def __init__(self, files: Files, documents: Mapping[str, Document], imports: Collection[Import]) -> None:
-        self._files, self._documents = files, documents
+    def __init__(self, texts: Texts, documents: Mapping[str, Document], imports: Collection[Import]) -> None:
+        self._texts, self._documents = texts, documents
         self._imported = {found.module.partition(".")[0].lower().replace("_", "-") for found in imports}
         fences = [self._fence(found) for found in imports if found.ecosystem == "npm" and found.file in documents]
         self._builds_an_app = 2 * sum(fence in _APPLICATION_FENCES for fence in fences) > len(fences)
@@ -71,15 +75,15 @@ class Instructions:
         """Those of SKILL.md first."""
         for document in self._documents.values():
             yield from islice(self._in_document(document), _MOST_MENTIONS)
-        for path, file in sorted(self._files.items()):
+        for path, file in sorted(self._texts.files.items()):
             if posixpath.splitext(path)[1] in (*_SCRIPTS, ".txt", ".rst") and b"\0" not in file.data[:80]:
-                yield from islice(self._in_script(path, decode_text(file.data, path, lenient=True)), _MOST_MENTIONS)
+                yield from islice(self._in_script(path, self._texts.text(path)), _MOST_MENTIONS)
 
     def why_named(self, found: Import, member: str) -> str:
         """For the package behind an import."""
         if not (document := self._documents.get(found.file)):
             return ""
-        line = document.line(found.line)
+        line = document.markdown.line(found.line)
         if not document.linked or line.fence in _APPLICATION_FENCES or is_project_tool(member):
             return "advice"
         if found.ecosystem == "npm" and self._builds_an_app:
@@ -93,39 +97,41 @@ class Instructions:
 
     @cached_property
     def _npm_installs(self) -> set[str]:
-        every = (
-            each for document in self._documents.values() for each in islice(mentions(document.text), _MOST_MENTIONS)
-        )
+        texts = filter(_MAY_INSTALL.occurs, (document.markdown.text for document in self._documents.values()))
+        every = (each for text in texts for each in islice(mentions(text), _MOST_MENTIONS))
         installs = (each for each in every if each.ecosystem == "npm" and not each.install.installer.runs)
         return {package_name("npm", requirement) for each in installs for requirement in each.requirements}
 
     def _fence(self, found: Import) -> str | None:
-        return self._documents[found.file].line(found.line).fence
+        return self._documents[found.file].markdown.line(found.line).fence
 
     def _in_document(self, document: Document) -> Iterator[Instructed]:
-        for line in document.lines if next(mentions(document.text), None) else ():
-            for text, is_code in _pieces(line) if MAY_MENTION.search(line.text) else ():
+        whole = document.markdown.text
+        if not _MAY_INSTALL.occurs(whole):
+            return
+        for line in document.markdown.lines_where(MAY_MENTION.search):
+            for text, is_code in _pieces(line):
                 for mention in mentions(text):
                     sure = is_code or bool(_OPENS_LINE.fullmatch(text[: mention.start]))
                     for package in self._packages(mention, text, sure=sure):
                         why = self._why_stated(mention, package, line, document, commented=not sure)
                         yield Instructed(package, document.path, line.number, why)
-        for launch in _LAUNCH_IN_JSON.finditer(document.text):  # a server for the user's own configuration
+        for launch in _LAUNCH_IN_JSON.finditer(whole):  # a server for the user's own configuration
             command = " ".join([launch[1], *launch[2].replace('"', " ").replace(",", " ").split()])
             for mention in mentions(command):
-                number = document.text.count("\n", 0, launch.start()) + 1
+                number = whole.count("\n", 0, launch.start()) + 1
                 found = self._packages(mention, command, sure=True)
                 yield from (Instructed(package, document.path, number, "advice") for package in found)
 
     def _in_script(self, path: str, text: str) -> Iterator[Instructed]:
         """A shell script runs its commands. In another language they are a hint in a message."""
         is_shell = path.endswith((".sh", ".bash")) or "sh" in text[:40].partition("\n")[0].rpartition("/")[2]
-        for line in Document(path, text, linked=True).lines if next(mentions(text), None) else ():
-            for mention in mentions(line.text) if MAY_MENTION.search(line.text) else ():
-                runs = is_shell and not re.search(r"""[#"']""", line.text[: mention.start])
-                for package in self._packages(mention, line.text, sure=runs):
+        for number, line in lines_where(text.split("\n"), MAY_MENTION.search) if _MAY_INSTALL.occurs(text) else ():
+            for mention in mentions(line):
+                runs = is_shell and not re.search(r"""[#"']""", line[: mention.start])
+                for package in self._packages(mention, line, sure=runs):
                     why = _why_by_command(mention, package) or ("" if runs else "alternative")
-                    yield Instructed(package, path, line.number, "advice" if runs and mention.adds_to_project else why)
+                    yield Instructed(package, path, number, "advice" if runs and mention.adds_to_project else why)
 
     def _packages(self, mention: Mention, text: str, *, sure: bool) -> Iterator[Package]:
         """In a sentence, a plain word after `npx` or `pip install` may be just the next word."""

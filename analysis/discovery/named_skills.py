@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from ..shell.words import matches_at
-from .documents import Document, Line
+from ..markdown.structure import Line
+from ..matching import Pattern
+from .documents import Document
 
 _NAME = r"(?P<name>[a-z0-9][a-z0-9_-]{0,63})"
 _PLUGIN = r"[/$]?(?:(?P<plugin>[a-z0-9][a-z0-9_-]{0,63}):)"
@@ -17,6 +18,7 @@ _REQUIRED = re.compile(
     r"\b(?:(?:required|mandatory|prerequisite)[ -](?:sub-?)?(?:skills?|background)|depends on skills?)\b:?",
     re.IGNORECASE,
 )
+_REQUIRES_ANY = Pattern(f"(?i){_REQUIRED.pattern}")
 _LISTED = re.compile(rf"(?<![\w/.:-]){_PLUGIN}?{_NAME}(?![\w/:-]|\.\w)")
 _ORDER = re.compile(
     r"(?:^\W*(?:\d+[.)] )?|[.:;—–] |\b(?:must|always|first|then|and),? )"
@@ -43,13 +45,10 @@ def read_named_skills(documents: Iterable[Document]) -> Iterator[NamedSkill]:
     """Candidates only: a name counts if the collection holds a skill called that."""
     for document in documents:
         is_main = "/" not in document.path and document.path.lower() == "skill.md"
-        for line in document.lines if is_main or (document.linked and _requires_any(document)) else ():
-            for found in _in_line(line, orders=is_main) if line.fence is None and _may_name(line.text) else ():
+        may_require = is_main or (document.linked and _REQUIRES_ANY.occurs(document.markdown.text))
+        for line in document.markdown.lines_where(_may_name) if may_require else ():
+            for found in _in_line(line, orders=is_main) if line.fence is None else ():
                 yield NamedSkill(found["plugin"] or "", found["name"], document.path, line.number)
-
-
-def _requires_any(document: Document) -> bool:
-    return any(matches_at(_REQUIRED, document.text.lower(), ("required", "mandatory", "prerequisite", "depends on")))
 
 
 def _may_name(text: str) -> bool:

@@ -86,7 +86,7 @@ def _listed(value: object) -> list[str]:
 
 def _programs(needs: Iterable[Need], frontmatter: Frontmatter, documents: Mapping[str, Document]) -> Iterator[Found]:
     """Any that a script starts. In the instructions, where a first word may be anything, one that is known by name."""
-    main = documents[frontmatter.path].text if frontmatter.path in documents else ""
+    main = documents[frontmatter.path].markdown.text if frontmatter.path in documents else ""
     vouched = {word for found in matches_at(_SYSTEM_INSTALL, main, _SYSTEM_MANAGERS) for word in found[1].split()}
     vouched.update(_WORD.findall(str(frontmatter.fields.get("compatibility", ""))))
     for need in sorted(needs, key=lambda need: (not is_instructions(need.file), need.file, need.line)):
@@ -94,7 +94,7 @@ def _programs(needs: Iterable[Need], frontmatter: Frontmatter, documents: Mappin
         if need.capability.name != "shell.exec" or not valid(program_names, name) or not _is_worth_naming(name):
             continue
         if document := documents.get(need.file):
-            line = document.line(need.line)
+            line = document.markdown.line(need.line)
             if not is_instructions(need.file) or line.number < frontmatter.body_line or "ptional" in line.headings:
                 continue
             if name in _LAUNCHERS or not (is_well_known(name) or name in vouched):
@@ -127,12 +127,8 @@ def _wrapped(packages: Iterable[Found]) -> Iterator[tuple[Found, str]]:
 def _variables(needs: Collection[Need], main: Document) -> Iterator[Found]:
     """Credentials that SKILL.md asks for without condition, and that the skill's code or commands read."""
     read = {need.capability.scope for need in needs if need.capability.name == "env.read"}
-    read = {name for name in read if _CREDENTIAL.fullmatch(name) and name in main.text}
-    for line in main.lines if read else ():
-        if (
-            "_" in line.text
-            and _ASKS.search(line.text)
-            and not _OPTIONAL.search(f"{line.text} {line.lead} {line.headings}")
-        ):
+    read = {name for name in read if _CREDENTIAL.fullmatch(name) and name in main.markdown.text}
+    for line in main.markdown.lines_where(_CREDENTIAL.search) if read else ():
+        if _ASKS.search(line.text) and not _OPTIONAL.search(f"{line.text} {line.lead} {line.headings}"):
             wanted = read.intersection(_CREDENTIAL.findall(line.text))
             yield from (Found(Required("variable", name), main.path, line.number) for name in sorted(wanted))

@@ -17,6 +17,7 @@ from ...core.base.text import excerpt
 from ...core.capability.needs_and_findings import Import, Lint, Need, SkillFacts
 from ...core.declaration.tree import Files
 from ..source.frontmatter import Frontmatter, read_frontmatter
+from ..texts import Texts
 from . import agent_manifests, lockfiles, npm_manifests, python_manifests
 from .documents import Document, documents_of
 from .endpoints import read_models, read_services
@@ -68,9 +69,11 @@ class Discovery(Struct, frozen=True):
     """Reads and writes of whichever file the user means, which a draft grants with no scope."""
 
 
-def discover(files: Files, facts: SkillFacts, limits: Limits, folder: Path | None = None) -> Discovery:
+def discover(
+    files: Files, facts: SkillFacts, limits: Limits, folder: Path | None = None, texts: Texts | None = None
+) -> Discovery:
     """Asks no index. With `folder`, where the skill stands, it also reads the plugin and the skills around it."""
-    frontmatter = read_frontmatter(files, limits)
+    frontmatter, texts = read_frontmatter(files, limits), texts or Texts(files)
     plugin = enclosing_plugin(folder, limits) if folder else Plugin()
     clues = [
         *_manifests(files, frontmatter, limits),
@@ -81,8 +84,8 @@ def discover(files: Files, facts: SkillFacts, limits: Limits, folder: Path | Non
     ]
     if folder and frontmatter.name not in ("", folder.resolve().name):
         clues.append(Lint("name-folder", f'The name "{excerpt(frontmatter.name)}" differs from that of its folder.'))
-    documents, imports = documents_of(files, limits), list(facts.imports)
-    text = Instructions(files, documents, imports)
+    documents, imports = documents_of(texts, limits), list(facts.imports)
+    text = Instructions(texts, documents, imports)
     found, unusable, unexplained = gather(_only(Found, clues), _only(Unusable, clues), imports, text)
     found, elsewhere = npm_manifests.without_private(with_optional(found, unusable, files), files), []
     for skill in read_named_skills(documents.values()):
@@ -139,7 +142,7 @@ def _placeholders(
         path, document = need.capability.scope, documents.get(need.file)
         if need.capability.name not in ("fs.read", "fs.write") or not document or not _PLACEHOLDER.fullmatch(path):
             continue
-        line = document.line(need.line)
+        line = document.markdown.line(need.line)
         in_frontmatter = need.file == frontmatter.path and need.line < frontmatter.body_line
         if path not in files and not in_frontmatter and "!`" not in line.text and "```!" not in line.text:
             yield need

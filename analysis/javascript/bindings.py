@@ -1,12 +1,14 @@
 """One walk over a file, which finds what each name refers to and lists the nodes that later steps start from."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
 
+from msgspec import Struct
 from tree_sitter import Node
 
-from .syntax import CLASSES, FUNCTIONS, MEMBERS, Source, children, field, parts, unwrap
+from .syntax import CLASSES, FUNCTIONS, MEMBERS, Source, callee, children, field, parts, unwrap
 
 TOP = 0
 """The body of the file itself. A function's body goes by the id of its node."""
@@ -56,9 +58,15 @@ class Scope:
         return self._hoists_to or self
 
 
-class Site(NamedTuple):
+class Site(Struct, frozen=True, gc=False):
+    """A call."""
+
     node: Node
     body: int
+    function: Node | None
+    """What is called, without anything that wraps it."""
+    word: str
+    """The variable or the property that is called, unless its name is computed."""
 
 
 class Taken(NamedTuple):
@@ -88,15 +96,24 @@ class Index:
         """Nodes of the kinds that later steps look for, by kind."""
         self.variadic: set[int] = set()
         """Functions that mention `arguments`."""
-        self.sources: dict[int, Taken] = {}
-        """By the id of an identifier that is assigned."""
+        self._patterns: list[tuple[Node, Node]] = []
+        """Each with the expression that it takes apart."""
         self.returns: dict[int, list[Node]] = {}
         """By the id of a function."""
         self.top = Scope(None)
-        self._pending: list[tuple[Node, Scope]] = [(source.root, self.top)]
+        self._pending: list[tuple[Node, str, Scope]] = [(source.root, source.root.type, self.top)]
         self._long_lists: dict[int, list[Node]] = {}
+        self._may_guard = b"require.main" in source.data or b"meta.main" in source.data
         self._walk()
         self._link()
+
+    @cached_property
+    def sources(self) -> dict[int, Taken]:
+        """By the id of an identifier that is assigned."""
+        patterns = [(pattern, Taken(value)) for pattern, value in self._patterns]
+        for function in self.nodes["function"]:
+            patterns += [(each, Taken(function, at, whole=True)) for at, each in enumerate(self.parameters(function))]
+        return dict(_taken_by_names(patterns))
 
     def arguments(self, call: Node) -> list[Node]:
         given = field(call, "arguments")
@@ -134,10 +151,10 @@ class Index:
         return unwrap(binding.values[0]) if len(binding.values) == 1 else None
 
     def _walk(self) -> None:
-        pending, parents = self._pending, self.parents
+        pending, parents, visitor = self._pending, self.parents, _VISITORS.get
         while pending:
-            node, scope = pending.pop()
-            if (visit := _VISITORS.get(node.type)) and visit(self, node, scope):
+            node, kind, scope = pending.pop()
+            if (visit := visitor(kind)) and visit(self, node, scope):
                 continue
             for child in children(node):
                 kind = child.type
@@ -146,15 +163,15 @@ class Index:
                     if kind == "identifier" or kind == "shorthand_property_identifier":
                         scope.reads.append(child)
                     else:
-                        pending.append((child, scope))
+                        pending.append((child, kind, scope))
 
     def _push(self, child: Node | None, parent: Node, scope: Scope) -> None:
-        if child and child.type not in _NOT_RUN:
+        if child and (kind := child.type) not in _NOT_RUN:
             self.parents[child.id] = parent
-            if child.type == "identifier":
+            if kind == "identifier":
                 scope.reads.append(child)
             else:
-                self._pending.append((child, scope))
+                self._pending.append((child, kind, scope))
 
     def _link(self) -> None:
         visible: defaultdict[str, list[Binding]] = defaultdict(list)
@@ -177,7 +194,7 @@ class Index:
                 binding.values.append(value)
                 binding.writes.append(node)
             pending.append((scope, False))
-            pending.extend((inner, True) for inner in scope.inner)
+            pending += [(inner, True) for inner in scope.inner]
             scope.inner, scope.reads, scope.writes = [], [], []
 
     def _look_up(self, node: Node, visible: dict[str, list[Binding]]) -> Binding:
@@ -196,20 +213,21 @@ class Index:
             node, value = pending.pop()
             if node is None:
                 continue
-            if node.type in ("identifier", "shorthand_property_identifier_pattern", "type_identifier"):
+            kind = node.type
+            if kind in ("identifier", "shorthand_property_identifier_pattern", "type_identifier"):
                 if owner:
                     declared.append(self._declare(node, owner))
                 scope.writes.append((node, value))
-            elif node.type in ("object_pattern", "array_pattern", "rest_pattern", "formal_parameters"):
-                if node.type == "object_pattern":
-                    self.nodes[node.type].append(node)
-                pending.extend((part, None) for part in parts(node))
-            elif node.type == "parenthesized_expression":
+            elif kind in ("object_pattern", "array_pattern", "rest_pattern", "formal_parameters"):
+                if kind == "object_pattern":
+                    self.nodes[kind].append(node)
+                pending += [(part, None) for part in parts(node)]
+            elif kind == "parenthesized_expression":
                 pending.extend((part, value) for part in parts(node))
-            elif node.type == "pair_pattern":
+            elif kind == "pair_pattern":
                 self._push(field(node, "key"), node, scope)
                 pending.append((field(node, "value"), None))
-            elif node.type.endswith(("assignment_pattern", "_parameter")):
+            elif kind.endswith(("assignment_pattern", "_parameter")):
                 self._push(field(node, "right") or field(node, "value"), node, scope)
                 pending.append((field(node, "left") or field(node, "pattern"), None))
                 for part in parts(node):
@@ -217,26 +235,8 @@ class Index:
                         self._push(part, node, scope)
             else:
                 self.nodes["target"].append(node)
-                self._pending.append((node, scope))
+                self._pending.append((node, kind, scope))
         return declared
-
-    def _takes(self, pattern: Node | None, taken: Taken) -> None:
-        pending = [(pattern, taken)]
-        for node, found in pending:
-            if node is None:
-                continue
-            if node.type in ("identifier", "shorthand_property_identifier_pattern"):
-                self.sources[node.id] = found if node.type == "identifier" else found._replace(key=node)
-            elif node.type.endswith(("assignment_pattern", "_parameter")):
-                default = filter(None, [field(node, "right") or field(node, "value")])
-                found = found._replace(defaults=(*found.defaults, *default))
-                pending.append((field(node, "left") or field(node, "pattern"), found))
-            elif node.type.endswith("_pattern"):
-                is_rest = node.type == "rest_pattern" and found.whole
-                found = found._replace(
-                    whole=False, position=None if is_rest else found.position, key=field(node, "key")
-                )
-                pending += [(part, found) for part in parts(node)[node.type == "pair_pattern" :]]
 
     def _declare(self, node: Node, owner: Scope) -> Binding:
         name = self.source.name(node)
@@ -260,7 +260,7 @@ class Index:
                 self._export(node, self._assign(name, value, scope, owner))
                 self._push(value, declarator, scope)
                 if name and value and name.type != "identifier":
-                    self._takes(name, Taken(value))
+                    self._patterns.append((name, value))
         return True
 
     def _function(self, node: Node, scope: Scope) -> bool:
@@ -274,8 +274,6 @@ class Index:
         else:
             self._assign(name, node, head, head)
         self._assign(field(node, "parameters") or field(node, "parameter"), None, head, head)
-        for position, parameter in enumerate(self.parameters(node)):
-            self._takes(parameter, Taken(node, position, whole=True))
         # Default values cannot see the body's variables, yet a `var` named like a parameter starts with its value.
         inside = Scope(head, hoists=True)
         inside.names.update(head.names)
@@ -293,6 +291,12 @@ class Index:
                 self._push(part, node, inside)
         return True
 
+    def _body(self, node: Node, scope: Scope) -> bool:
+        inside = Scope(scope)
+        for part in children(node):
+            self._push(part, node, inside)
+        return True
+
     def _block(self, node: Node, scope: Scope) -> bool:
         inside = Scope(scope, hoists=node.type in ("class_static_block", "internal_module", "module"))
         target = field(node, "parameter") if node.type == "catch_clause" else field(node, "left")
@@ -301,14 +305,14 @@ class Index:
             owner = None if not kind else scope.hoists_to if kind.type == "var" else inside
             self._assign(target, None, inside, inside if node.type == "catch_clause" else owner)
             if items := field(node, "right"):
-                self._takes(target, Taken(items))
+                self._patterns.append((target, items))
         for part in children(node):
             if part != target:
                 self._push(part, node, inside)
         return True
 
     def _if(self, node: Node, scope: Scope) -> bool:
-        test, then = unwrap(field(node, "condition")), field(node, "consequence")
+        test, then = (unwrap(field(node, "condition")), field(node, "consequence")) if self._may_guard else (None, None)
         if not test or not then or test.end_byte - test.start_byte > 40:
             return False
         if b"".join(self.source.data[test.start_byte : test.end_byte].split()) not in _MAIN_GUARDS:
@@ -329,7 +333,7 @@ class Index:
             elif target:
                 self.nodes["updated"].append(target)
         if target and value and (node.type != "assignment_expression" or target.type.endswith("_pattern")):
-            self._takes(target, Taken(value))
+            self._patterns.append((target, value))
         self._push(value, node, scope)
         return True
 
@@ -356,7 +360,9 @@ class Index:
         return True
 
     def _call(self, node: Node, scope: Scope) -> bool:
-        self.calls[node.id] = Site(node, scope.body)
+        function = unwrap(callee(node))
+        name = field(function, "property") if function and function.type != "identifier" else function
+        self.calls[node.id] = Site(node, scope.body, function, self.source.name(name) if name else "")
         return False
 
     def _note(self, node: Node, scope: Scope) -> bool:
@@ -364,12 +370,28 @@ class Index:
         return False
 
 
-_BLOCKS = ("statement_block", "for_statement", "for_in_statement", "switch_body", "catch_clause")
+def _taken_by_names(pending: list[tuple[Any, Taken]]) -> Iterator[tuple[int, Taken]]:
+    for node, found in pending:
+        kind = node.type if node else ""
+        if kind in ("identifier", "shorthand_property_identifier_pattern"):
+            yield node.id, found if kind == "identifier" else found._replace(key=node)
+        elif kind.endswith(("assignment_pattern", "_parameter")):
+            default = filter(None, [field(node, "right") or field(node, "value")])
+            found = found._replace(defaults=(*found.defaults, *default))
+            pending.append((field(node, "left") or field(node, "pattern"), found))
+        elif kind.endswith("_pattern"):
+            is_rest = kind == "rest_pattern" and found.whole
+            found = found._replace(whole=False, position=None if is_rest else found.position, key=field(node, "key"))
+            pending += [(part, found) for part in parts(node)[kind == "pair_pattern" :]]
+
+
+_BLOCKS = ("for_in_statement", "catch_clause", "class_static_block", "internal_module", "module")
 _VISITORS: dict[str, Callable[[Index, Node, Scope], bool]] = {
     **dict.fromkeys(("variable_declaration", "lexical_declaration", "using_declaration"), Index._variables),
     **dict.fromkeys(FUNCTIONS, Index._function),
     **dict.fromkeys(CLASSES, Index._class),
-    **dict.fromkeys((*_BLOCKS, "class_static_block", "internal_module", "module"), Index._block),
+    **dict.fromkeys(("statement_block", "for_statement", "switch_body"), Index._body),
+    **dict.fromkeys(_BLOCKS, Index._block),
     **dict.fromkeys(("assignment_expression", "augmented_assignment_expression"), Index._assignment),
     **dict.fromkeys(("import_statement", "export_statement"), Index._import),
     **dict.fromkeys(("call_expression", "new_expression"), Index._call),

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 from tree_sitter import Node
 
-from .bindings import TOP, Binding
+from .bindings import TOP, Binding, Site
 from .flow import Flow
 from .syntax import CLASSES, FUNCTIONS, MEMBERS, callee, field, parts, unwrap
 
@@ -27,8 +27,8 @@ class CallGraph:
         self._flow, self._index = flow, flow.index
         self._edges: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
         self._holds_own_object: dict[Binding, bool] = {}
-        for call, body in self._index.calls.values():
-            self._edges[body].extend(self._called_by(call))
+        for call in self._index.calls.values():
+            self._edges[call.body].extend(self._called_by(call))
         for use in flow.uses:
             if use.arguments and use.body is not None:
                 self._edges[use.body].extend(self._callbacks(use.arguments) if "#" not in use.api else ())
@@ -48,13 +48,12 @@ class CallGraph:
                 callers[target].append(caller)
         return {name for name in _closure(bodies, callers) if isinstance(name, str)}
 
-    def _called_by(self, call: Node) -> Iterator[Hashable]:
-        function = unwrap(callee(call))
+    def _called_by(self, call: Site) -> Iterator[Hashable]:
+        function, name = call.function, self._flow.constants.called(call)
         yield from self._targets(function)
-        name = self._flow.constants.key(function) if function and function.type in (*MEMBERS, "identifier") else None
         invoked = unwrap(field(function, "object")) if name in ("call", "apply") else function
         if name in _CALL_BACK_UNASKED or (invoked and invoked.type in FUNCTIONS):
-            yield from self._callbacks(self._index.arguments(call))
+            yield from self._callbacks(self._index.arguments(call.node))
 
     def _callbacks(self, arguments: list[Node]) -> Iterator[Hashable]:
         for argument in arguments:

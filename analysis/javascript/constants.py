@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from tree_sitter import Node
 
 from .apis import EFFECTS
-from .bindings import Binding, Index
+from .bindings import Binding, Index, Site
 from .syntax import MEMBERS, callee, field, operator, parts, unescape, unwrap
 
 HOLE = "\ud800"
@@ -69,6 +69,11 @@ class Constants:
         if node and node.type == "computed_property_name":
             return certain(self.text(next(iter(parts(node)), None), depth))
         return self._index.source.name(node) if node else None
+
+    def called(self, call: Site) -> str:
+        """The name of the variable or the member that it calls."""
+        is_computed = not call.word and call.function and call.function.type == "subscript_expression"
+        return self.key(call.function) or "" if is_computed else call.word
 
     def properties(self, node: Node | None, depth: int = 0) -> dict[str, Node] | None:
         """An object's properties, if they are all written out and nothing can change them."""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from . import apis, origins
-from .bindings import TOP, Binding, Index
+from .bindings import TOP, Binding, Index, Site
 from .constants import HERE, Constants, certain
 from .specifiers import is_relative, module_api
-from .syntax import FUNCTIONS, MEMBERS, WRAPPERS, callee, field, operator, parts, unwrap
+from .syntax import FUNCTIONS, MEMBERS, WRAPPERS, callee, field, operator, parts, unescape, unwrap
 
 _TESTS = frozenset({
     "expression_statement", "unary_expression", "if_statement", "while_statement", "do_statement", "for_statement",
@@ -63,6 +63,7 @@ class Flow:
         self._loaders: list[tuple[Node, list[Node] | None, bool]] = []
         self._handed_out: set[str] = set()
         self._positions: dict[int, dict[int, int]] = {}
+        self._may_name_child_process = "child_process" in unescape(index.source.data.decode())
         self._start()
         # A specifier is read only once all else is known, since it may be built with `path.join`.
         while self._pending or self._loaders:
@@ -87,22 +88,23 @@ class Flow:
                     self._store(binding, module if name is None else _member(module, name), statement)
         for node, api in origins.ambient(self.index):
             self._reach(node, api)
-        for call, _ in self.index.calls.values():
-            function = callee(call)
-            if function and function.type == "import":
-                self._loaders.append((call, self.index.arguments(call), False))
-            elif function and (module := self._module_by_another_name(call, function)):
-                self._reach(call, module)
+        for call in self.index.calls.values():
+            if call.function and call.function.type == "import":
+                self._loaders.append((call.node, self.index.arguments(call.node), False))
+            elif call.function and (module := self._module_by_another_name(call)):
+                self._reach(call.node, module)
 
-    def _module_by_another_name(self, call: Node, function: Node) -> str | None:
+    def _module_by_another_name(self, call: Site) -> str | None:
         """Bundlers rename `require`, and a loader can arrive by a way that is not followed."""
-        given = self.index.arguments(call)
+        name = self.constants.called(call)
+        is_renamed = "require" in name.lower() and name != "require"
+        given = self.index.arguments(call.node) if is_renamed or self._may_name_child_process else []
         if len(given) != 1 or given[0].type != "string":
             return None
-        specifier, name = self.index.source.name(given[0]), self._name(function)
-        if specifier in ("child_process", "node:child_process") and function.type not in MEMBERS:
+        specifier, function = self.index.source.name(given[0]), callee(call.node)
+        if specifier in ("child_process", "node:child_process") and function and function.type not in MEMBERS:
             return "child_process"
-        return module_api(specifier) if "require" in name.lower() and name != "require" else None
+        return module_api(specifier) if is_renamed else None
 
     def _name(self, function: Node | None) -> str:
         function = unwrap(function)

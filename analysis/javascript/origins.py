@@ -55,11 +55,11 @@ def ambient(index: Index) -> Iterator[tuple[Node, str]]:
     for binding in (*index.globals.values(), *(binding for binding in redeclared if None not in binding.values)):
         if binding.name != "default" and (api := apis.member("globalThis", binding.name)):
             yield from ((node, api) for node in binding.reads)
-    for call, body in index.calls.values():
-        function = unwrap(callee(call))
+    for call in index.calls.values():
+        function = None if call.word else call.function
         if function and function.type == "function_expression" and _returns_this(function):
-            yield call, "globalThis"
-        elif function and body == TOP and function.type == "subscript_expression":
+            yield call.node, "globalThis"
+        elif function and call.body == TOP and function.type == "subscript_expression":
             indexed = index.binding(field(function, "object"))
             if indexed and indexed.name == "arguments":
                 yield function, "require"
@@ -67,10 +67,10 @@ def ambient(index: Index) -> Iterator[tuple[Node, str]]:
         if index.source.raw(node).startswith("import"):
             yield node, "import.meta"
     for node in index.nodes["member_expression"]:
-        name, owner = _property(index, node), field(node, "object")
-        if name == "constructor" and _is_function(index, owner):
+        name = index.source.name(word) if (word := field(node, "property")) else ""
+        if name == "constructor" and _is_function(index, field(node, "object")):
             yield node, "globalThis.Function"
-        elif name in _ONLY_ON_PROCESS and owner and _property(index, owner) == "process":
+        elif name in _ONLY_ON_PROCESS and (owner := field(node, "object")) and _property(index, owner) == "process":
             yield owner, "process"
     for node in index.nodes["subscript_expression"]:
         if _property(index, node) == "constructor" and _is_function(index, field(node, "object")):

@@ -2,9 +2,10 @@
 
 import codecs
 import re
-from bisect import bisect_left
-from functools import cache
-from typing import Literal
+from bisect import bisect_right
+from functools import cache, cached_property
+from itertools import accumulate
+from typing import Any, Literal
 
 import tree_sitter_javascript
 import tree_sitter_typescript
@@ -26,6 +27,8 @@ WRAPPERS = frozenset({
 })  # fmt: skip
 """Expressions whose value is that of the one inside."""
 
+_COMMENTS = ("comment", "html_comment")
+_LOOKED_THROUGH = WRAPPERS | {"sequence_expression"}
 _ESCAPE = re.compile(
     r"\\(?:u\{0*([0-9a-fA-F]{1,6})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|([0-3]?[0-7]{1,2})|(.))", re.S
 )
@@ -57,10 +60,13 @@ class Lines:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self._ends = [found.start() for found in re.finditer(b"\n", data)]
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        return list(accumulate([len(line) + 1 for line in self._data.split(b"\n")]))
 
     def number(self, start: int) -> int:
-        return bisect_left(self._ends, start) + 1
+        return bisect_right(self._ends, start) + 1
 
     def excerpt(self, start: int) -> str:
         """The line, or in minified code the part of it that begins at `start`."""
@@ -91,8 +97,8 @@ class Source:
 
     def name(self, node: Node) -> str:
         """An identifier, which may be spelled with escapes, or the contents of a string."""
-        raw = self.raw(node)
-        return unescape(raw[1:-1] if node.type == "string" else raw)
+        raw = self.data[node.start_byte : node.end_byte].decode(errors="replace")
+        return raw if raw.isidentifier() else unescape(raw[1:-1] if node.type == "string" else raw)
 
     def line(self, node: Node) -> int:
         return self.lines.number(node.start_byte)
@@ -127,12 +133,15 @@ def field(node: Node | None, name: str) -> Node | None:
 def children(node: Node) -> list[Node]:
     """`named_children` keeps every child alive, punctuation too, so it serves only where indexing would be slow."""
     count = node.named_child_count
-    return node.named_children if count > 8 else [child for at in range(count) if (child := node.named_child(at))]
+    if count > 2:
+        return node.named_children
+    child: Any = node.named_child  # never None, as the count is known
+    return [child(0), child(1)] if count == 2 else [child(0)] if count else []
 
 
 def parts(node: Node | None) -> list[Node]:
     """Named children, comments aside."""
-    return [child for child in children(node) if child.type not in ("comment", "html_comment")] if node else []
+    return [child for child in children(node) if child.type not in _COMMENTS] if node else []
 
 
 def operator(node: Node) -> str:
@@ -146,7 +155,7 @@ def callee(call: Node) -> Node | None:
 
 def unwrap(node: Node | None) -> Node | None:
     """Looks through parentheses, casts, `await` and `(0, x)`."""
-    while node and (node.type in WRAPPERS or node.type == "sequence_expression"):
+    while node and node.type in _LOOKED_THROUGH:
         inner = parts(node)
         node = inner[-1 if node.type in ("type_assertion", "sequence_expression") else 0] if inner else None
     return node

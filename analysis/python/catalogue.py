@@ -20,6 +20,7 @@ _LEADS = frozenset(
 _REEXPORTED = frozenset((*SENSITIVE_MODULES, "sys", "io", "urllib", "requests", "tempfile", "pathlib"))
 
 
+@lru_cache(maxsize=4096)
 def rule_for(name: str) -> Rule:
     if rule := RULES.get(name):
         return rule

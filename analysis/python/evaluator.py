@@ -40,11 +40,11 @@ _RETURN_THEIR_ARGUMENT = ("builtins.list", "builtins.tuple", "contextlib.closing
 
 class Evaluator(Resolver):
     def evaluate(self, node: ast.expr | None) -> Values:
-        if isinstance(node, ast.Name):
+        if type(node) is ast.Name:
             return self.name_at(node)
-        if isinstance(node, ast.Constant):
+        if type(node) is ast.Constant:
             return _constant(node.value)
-        return self.remembered(node, lambda: self._compound(node)) if node else ANYTHING
+        return self._settled.get(node) or self.remembered(node, lambda: self._compound(node)) if node else ANYTHING
 
     def _compound(self, node: ast.expr) -> Iterable[Value]:
         match node:

@@ -199,7 +199,8 @@ class Scan:
         followed = self._followed_arguments()
         inspected = {node for word in _INSPECTORS for call in outline.calls_to.get(word, ()) for node in call.args[:1]}
         for node in (*outline.escapes, *impostors):
-            refs = [value for value in evaluate(node) if isinstance(value, Ref)]
+            if not (refs := [value for value in evaluate(node) if isinstance(value, Ref)]):
+                continue
             self._mention(
                 [ref for ref in refs if not (ref.name.endswith("()") and node in followed)], node.lineno, LATER, node
             )

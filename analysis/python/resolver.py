@@ -24,7 +24,8 @@ Compute = Callable[[], Iterable[Value]]
 
 def union(values: Iterable[Value]) -> Values:
     """Without duplicates, and bounded. What matters to a rule is never dropped, so padding cannot push it out."""
-    distinct = tuple(dict.fromkeys(values))
+    distinct = tuple(values)
+    distinct = tuple(dict.fromkeys(distinct)) if len(distinct) > 1 else distinct
     if len(distinct) <= _MOST:
         return distinct
     refs = [Ref(value.name) for value in distinct if isinstance(value, Ref) and leads_to_rule(value.name)]
@@ -67,10 +68,10 @@ class Resolver(ABC):
 
     def _in_stages(self, key: Hashable, compute: Compute) -> Values:
         """A chain of values that is too long for the stack is settled from its far end."""
-        postponed = {key: compute}
+        postponed, nearest = {key: compute}, (key, compute)
         while True:
             try:
-                found = self._computed(*next(reversed(postponed.items())))
+                found = self._computed(*nearest)
             except RecursionError:
                 chain = list(self._open.items())
                 self._open, self._tentative, self._earlier, self._circular = {}, {}, {}, False
@@ -78,10 +79,11 @@ class Resolver(ABC):
                     raise
                 if (later := chain[len(chain) * 3 // 4])[0] in postponed:  # one long cycle
                     raise
-                postponed[later[0]] = later[1]
+                postponed[later[0]], nearest = later[1], later
                 continue
             if postponed.popitem()[0] == key:
                 return found
+            nearest = next(reversed(postponed.items()))
 
     def _computed(self, key: Hashable, compute: Compute) -> Values:
         outermost = not self._open
@@ -116,7 +118,9 @@ class Resolver(ABC):
         return union([*found, *self._inherited(name, bound=bool(found))])
 
     def bound(self, name: str, scope: Scope) -> Values:
-        values = self.remembered((scope, name), lambda: self.held(scope.bindings[name]))
+        values = self._settled.get((scope, name)) or self.remembered(
+            (scope, name), lambda: self.held(scope.bindings[name])
+        )
         # `globals()[key] = value` can rebind anything.
         return (*values, UNKNOWN) if scope.kind == "module" and "globals" in self.outline.calls_to else values
 
@@ -126,10 +130,10 @@ class Resolver(ABC):
         if user is not owner and owner.kind == "module":
             at = max(at, self.outline.first_local_call) if user.kind == "function" else at
         last_star = self.outline.stars[0].line if self.outline.stars else 0
-        return any(
-            last_star <= binding.since[0] and binding.since <= at and at[0] <= binding.until
-            for binding in owner.bindings[name][-_MOST:]
-        )
+        for binding in owner.bindings[name][-_MOST:]:
+            if last_star <= binding.since[0] and binding.since <= at and at[0] <= binding.until:
+                return True
+        return False
 
     def _inherited(self, name: str, *, bound: bool) -> list[Value]:
         """What a name means where the module has not bound it."""
@@ -212,6 +216,8 @@ class Resolver(ABC):
 
     def name_at(self, node: ast.Name) -> Values:
         scope = self.outline.scope_of.get(node)
+        if scope and scope.kind == "function" and node.id in scope.bindings:
+            return self.bound(node.id, scope)
         return self.lookup(node.id, scope, start(node)) if scope else ANYTHING
 
 

@@ -9,7 +9,7 @@ HOLE = "\0"
 """Stands in a `Text` for a part that is only known at run time."""
 
 
-class Text(Struct, frozen=True):
+class Text(Struct, frozen=True, gc=False):
     value: str
     path: bool = False
     """Whether it is a `pathlib` path."""
@@ -23,7 +23,7 @@ class Text(Struct, frozen=True):
         return self.value.partition(HOLE)[0]
 
 
-class Ref(Struct, frozen=True):
+class Ref(Struct, frozen=True, gc=False):
     """Something from another module, by dotted name. `()` marks a call's result: `requests.Session().get`."""
 
     name: str
@@ -31,14 +31,14 @@ class Ref(Struct, frozen=True):
     """The path or base address that the object was made with."""
 
 
-class Local(Struct, frozen=True):
+class Local(Struct, frozen=True, gc=False):
     """A function or class of this module, by qualified name, or an instance of that class."""
 
     name: str
     instance: bool = False
 
 
-class Items(Struct, frozen=True):
+class Items(Struct, frozen=True, gc=False):
     """A list, tuple or set, or the values of a dict."""
 
     nodes: tuple[ast.expr, ...]

@@ -2,7 +2,10 @@
 
 import ast
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from .outline import Alias, Imported, Outline, lambda_name, last_word
 from .scopes import MAIN, TOP_LEVEL, Binding, Parameter, Scope, end, start
@@ -17,7 +20,7 @@ _UNKNOWN = Binding("unknown")
 _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
-class _Place(NamedTuple):
+class _Place(Struct, frozen=True, gc=False):
     scope: Scope
     unit: str
     until: int
@@ -36,9 +39,10 @@ class _Walk:
 
     def run(self, tree: ast.Module) -> Outline:
         self.push(tree.body, _Place(self.found.module, TOP_LEVEL, 1 << 60))
-        while self.stack:
-            node, place, use = self.stack.pop()
-            _HANDLERS.get(type(node), _Walk.other)(self, node, place, use)
+        stack, handler, other = self.stack, _HANDLERS.get, _Walk.other
+        while stack:
+            node, place, use = stack.pop()
+            handler(type(node), other)(self, node, place, use)
         for scope in self.found.scopes:
             scope.settle()
         for scope, name, change in self.changes:
@@ -52,7 +56,9 @@ class _Walk:
         return self.found
 
     def push(self, nodes: Iterable[ast.AST | None], place: _Place, use: Use = "escape") -> None:
-        self.stack += [(node, place, use) for node in nodes if node and type(node) is not ast.Constant]
+        for node in nodes:
+            if node is not None and type(node) is not ast.Constant:
+                self.stack.append((node, place, use))
 
     def block(self, body: list[ast.stmt], place: _Place) -> _Place:
         inner = _Place(place.scope, place.unit, end(body[-1])[0] if body else 0)
@@ -216,11 +222,11 @@ class _Walk:
         self.block(node.orelse, place)
         match node.test:
             case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]) if place.unit == TOP_LEVEL:
-                place = place._replace(unit=MAIN)
+                place = replace(place, unit=MAIN)
         self.block(node.body, place)
 
     def comprehension(self, node: _Comprehension, place: _Place, use: Use) -> None:
-        inner = place._replace(scope=self.enter(Scope("comprehension", place.scope.name, place.scope)))
+        inner = replace(place, scope=self.enter(Scope("comprehension", place.scope.name, place.scope)))
         for generator in node.generators:
             self.store(generator.target, Binding("item", generator.iter), inner)
             self.push([generator.iter], place if generator is node.generators[0] else inner)
@@ -260,11 +266,11 @@ class _Walk:
         name = self.define(node, place)
         self.found.bases.setdefault(name, []).extend(node.bases)
         self.push([*node.bases, *node.keywords], place)
-        self.block(node.body, place._replace(scope=self.enter(Scope("class", name, place.scope))))
+        self.block(node.body, replace(place, scope=self.enter(Scope("class", name, place.scope))))
 
     def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, place: _Place, use: Use) -> None:
         name = lambda_name(node) if isinstance(node, ast.Lambda) else self.define(node, place)
-        inner = place._replace(scope=self.enter(Scope("function", name, place.scope)), unit=name)
+        inner = replace(place, scope=self.enter(Scope("function", name, place.scope)), unit=name)
         self.found.functions.add(name)
         if isinstance(node, ast.Lambda):
             self.parameters(node.args, use[1] if use[0] == "alias" else name, place, inner.scope, method=False)

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Container
+from functools import lru_cache
 
 from .effects import apply_program
 from .installs import MANAGERS, Install, package_name, read_install
@@ -20,13 +21,14 @@ _SCRIPT_RUNNERS = {".py": "python", ".js": "node", ".mjs": "node", ".ts": "tsx"}
 _DEEPEST = 16
 
 
+@lru_cache(maxsize=4096)
 def is_well_known(name: str) -> bool:
     name = _base(name)
     return name in PROGRAMS or name in WRAPPERS or name in MANAGERS or name in ("find", "su") or bool(interpreter(name))
 
 
 def _base(word: str) -> str:
-    name = posixpath.basename(word).removesuffix(".exe")
+    name = word.rpartition("/")[2].removesuffix(".exe")
     return "pip" if name == "pip3" else name
 
 

@@ -103,7 +103,7 @@ _MENTION = re.compile(
     r"|(?:uvx|p?npx|bunx)[ \t])"
 )
 _INSTALLERS_BEGIN = ("pip", "uv", "poetry", "pdm", "rye", "npm", "npx", "pnp", "yarn", "bun")
-MAY_MENTION = re.compile("|".join(_INSTALLERS_BEGIN))
+MAY_MENTION = re.compile(r"""(?:pip(?:[\d.]{0,5}|x|env)|uvx?|poetry|pdm|rye|np[mx]|yarn|bunx?)[ \t"]""")
 _COMMAND_END = re.compile(r"[`\n]|\s#|&&|\|\||[|)]|\s\d?>|[,.:;](?:\s|$)|\s\(|\s[-–—]\s|\*\*")
 _PROSE = names(
     """a after again an and are as at before but by can command commands does error errors failed

@@ -181,6 +181,8 @@ class Walk:
         """Expansions that the grammar leaves as plain text: in patterns, defaults, here-documents and backquotes."""
         report = self._report
         for node in self._syntax.nodes("word", "regex", "extglob_pattern", "heredoc_body", "command_substitution"):
+            if b"$" not in (data := node.text or b"") and b"`" not in data:
+                continue
             report.line = line(node)
             if node.type == "command_substitution":
                 if text(node.child(0)) == "`" and "\\`" in text(node):

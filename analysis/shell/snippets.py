@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ..code import CodeFacts, Script
+from ..code import NO_FACTS, CodeFacts, Script
 from .commands import is_well_known
 from .programs import BUILTINS
 from .script import Walk
@@ -23,6 +23,7 @@ _BRACED_OR_ELIDED = re.compile(
     | (?<=[ ])\[-{0,2}[A-Za-z][\w <>=|.,-]{0,80}\](?=\s|$) | (?<![^\s"'=/])(?:\.\.\.|…)(?![^\s"'/])""",
     re.VERBOSE,
 )
+_MAY_HOLD_PLACEHOLDER = re.compile(r"[<{\[…]|\.\.\.")
 _INLINE_CODE = re.compile(r"\b(?:python[\d.]{0,8}|node) -[cep] (?![\"']?\.\.\.)|\Z")
 _HERE_BODY = re.compile(r"""(?<!<)<<-? ?['"]?\w[^\n]{0,400}\n|\Z""")
 _TOKEN = re.compile(r"""\\.|(?<!\S)\#|(?<!<)<<-?[ ]?\\?['"]?([A-Za-z_]\w*)['"]?|['"]""")
@@ -48,7 +49,6 @@ _VERBS = names(
     """add build check create delete deploy exec get init install list login logs mod package pull push remove restart
     retrieve run search serve show start status stop sync test uninstall update validate"""
 )
-_NOTHING = CodeFacts()
 
 
 class Snippets:
@@ -74,15 +74,16 @@ class Snippets:
     def guesses(self, code: str) -> CodeFacts:
         """For unmarked text: only the lines that plainly are commands."""
         if not (commands := list(self._logical_lines(code, marked=False))):
-            return _NOTHING
+            return NO_FACTS
         facts = self._analyse(commands)
         return replace(facts, needs=tuple(need for need in facts.needs if need.capability.name != "code.opaque"))
 
     def is_command(self, text: str) -> bool:
         first, *others = _SEGMENT.split(text[:2000])
-        return self._starts_command(first, alone=not others) or any(
-            self._starts_command(other, alone=True, sure=True) for other in others if not text.startswith("|")
-        )
+        if self._starts_command(first, alone=not others):
+            return True
+        later = () if text.startswith("|") else others
+        return bool(later) and any(self._starts_command(other, alone=True, sure=True) for other in later)
 
     def _starts_command(self, text: str, *, alone: bool, sure: bool = False) -> bool:
         lead = _LEAD.match(text := text.strip())
@@ -92,7 +93,7 @@ class Snippets:
             return program.startswith("./") and program.endswith(".sh")
         if arguments[0][0] in "=:(→—–+" or arguments[0] in ("-", "->", "/") or _PROSE.intersection(arguments[:2]):
             return False
-        flagged = any(_FLAG.fullmatch(word) for word in arguments[:5])
+        flagged = "-" in text and any(map(_FLAG.fullmatch, arguments[:5]))
         if is_well_known(program) or program in self._programs or program in ("source", "eval"):
             if program not in _ENGLISH and (len(arguments) < 12 or flagged):
                 return True
@@ -102,7 +103,7 @@ class Snippets:
             return program in ("echo", "printf") and (not alone or ">" in text or "$" in text)
         if _SCRIPT.fullmatch(program) and "/" in program:
             return flagged or program.startswith(("./", "$", "{")) or arguments[0][0] in '<"$'
-        long_option = any(word.startswith("--") and _FLAG.fullmatch(word) for word in arguments[:3])
+        long_option = flagged and any(word.startswith("--") and _FLAG.fullmatch(word) for word in arguments[:3])
         is_subcommand = program in _PROSE or program.partition("-")[0] in _VERBS
         return not sure and long_option and bool(_NAME.fullmatch(program)) and not is_subcommand
 
@@ -125,7 +126,7 @@ class Snippets:
 
     def _analyse(self, commands: list[tuple[int, str]]) -> CodeFacts:
         if not commands:
-            return _NOTHING
+            return NO_FACTS
         code = _laid_out(commands)
         syntax = Syntax(code)
         if syntax.broken:  # a line of prose or output must not hide the commands around it
@@ -149,6 +150,8 @@ class Snippets:
 
 def _filled(command: str) -> str:
     """Marks placeholders as computed. Braces in inline code and here-documents belong to another language."""
+    if not _MAY_HOLD_PLACEHOLDER.search(command):
+        return command
     body = found.end() if (found := _HERE_BODY.search(command)) else len(command)
     head = _ANGLED.sub(COMPUTED, _FOLDER.sub(_FOLDER_VARIABLE, command[:body]))
     inline = found.end() if (found := _INLINE_CODE.search(head)) else len(head)

@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from functools import cache
+from itertools import chain
+from operator import attrgetter
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -14,6 +16,7 @@ _REPAIRS = (
     (re.compile(r"(?<=\(\()( ?\w{0,20} ?=? ?)10#(?=\$)"), "\\1"),  # a base before an expansion
 )
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_START = attrgetter("start_byte")
 _LONGEST_CLIMB = 64
 _INDENTED = re.compile(rb"(\n[ \t]*+)(?=\$)")
 SPACER = "\ue000"
@@ -54,15 +57,16 @@ class Syntax:
         pending: list[tuple[Node, Node | None]] = [(self._tree.root_node, None)]
         while pending:
             node, function = pending.pop()
-            self._nodes[node.type].append(node)
+            self._nodes[kind := node.type].append(node)
             if function:
                 self._functions[node.id] = function
-            for child in reversed(node.named_children):
+            for child in reversed(node.named_children) if node.named_child_count else ():
                 self._parents[child.id] = node
-                pending.append((child, node if node.type == "function_definition" else function))
+                pending.append((child, node if kind == "function_definition" else function))
 
     def nodes(self, *types: str) -> list[Node]:
-        return sorted((node for kind in types for node in self._nodes[kind]), key=lambda node: node.start_byte)
+        found = [self._nodes[kind] for kind in types if kind in self._nodes]
+        return found[0] if len(found) == 1 else sorted(chain(*found), key=_START) if found else []
 
     def parent(self, node: Node) -> Node:
         """Constant time, unlike `Node.parent`. The root is its own parent."""
@@ -73,6 +77,8 @@ class Syntax:
 
     def redirects(self, command: Node) -> list[Node]:
         """The grammar hangs a command's redirections on the whole list or pipeline that it ends."""
+        if self._nodes.keys().isdisjoint(_REDIRECTS):
+            return []
         found = [child for child in command.named_children if child.type in _REDIRECTS]
         node, parent = command, self.parent(command)
         while parent.type in ("list", "pipeline", "negated_command") and parent.end_byte == node.end_byte:
@@ -102,7 +108,7 @@ class Syntax:
             if parent.type not in ("pipeline", "redirected_statement", "subshell", "compound_statement", "list"):
                 return None
             node = parent
-        return node if self._nodes["pipeline"] else None
+        return node if "pipeline" in self._nodes else None
 
 
 def text(node: Node | None) -> str:

@@ -70,7 +70,7 @@ class Evaluator:
         return body, tuple(value.replace(_BREAK, " ").replace(SPACER, "") for value in values)
 
     def _fields(self, parts: list[Node]) -> list[list[str]]:
-        word, values = parts[0], _joined(self._values(part) for part in parts)
+        word, values = parts[0], _joined(map(self._values, parts)) if parts[1:] else self._values(parts[0])
         if word.type == "concatenation" and not any(quote in text(word) for quote in "'\""):
             values = tuple(_expand_braces(value) for value in values)
         quoted = word.type in ("string", "raw_string")
@@ -79,7 +79,7 @@ class Evaluator:
     def _values(self, node: Node) -> Values:
         match node.type:
             case "word" | "number" | "extglob_pattern" | "regex" | "==" | "=~" if not node.named_child_count:
-                return (_ESCAPE.sub(r"\1", text(node)),)
+                return (_ESCAPE.sub(r"\1", word) if "\\" in (word := text(node)) else word,)
             case "raw_string":
                 return (text(node)[1:-1],)
             case "ansi_c_string":

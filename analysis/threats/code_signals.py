@@ -23,10 +23,10 @@ def _places(*kinds: SecretKind) -> str:
 SECRET_NAME = r"""\b(?:[A-Z][A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PAT|CREDENTIALS|MNEMONIC|APIKEY)
     |DATABASE_UR[LI]|MONGO(?:DB)?_UR[LI]|MNEMONIC|SEED_PHRASE|AWS_ACCESS_KEY_ID)\b"""
 SECRET_PLACE = _places(*SECRET_PLACES)
-PIPED_TO_INTERPRETER = rf"""(?m)(?:^|[^|])\|\s*{_WRAPPER}(?:{_SHELL}(?: +-[a-bd-z-]*)*(?: *$| *["'`;&)#>]| +-s
+PIPED_TO_INTERPRETER = rf"""(?:^|[^|])\|\s*{_WRAPPER}(?:{_SHELL}(?: +-[a-bd-z-]*)*(?: *$| *["'`;&)#>]| +-s
     | +[a-z]+ |\.(?: |$))
     |{_INTERPRETER}(?: +-)? *(?:$|["'`;&)])|(?i:iex|invoke-expression)\b)"""
-EVALUATES = rf"""(?m)(?:^|[^.\w])(?:eval|exec|Function|instance_eval)\(
+EVALUATES = rf"""(?:^|[^.\w])(?:eval|exec|Function|instance_eval)\(
     |\beval +["'`]*[$`]|\b(?:{_SHELL}|{_INTERPRETER}) +-[ce] +["']?[$`]
     |(?:\b{_SHELL}|\bsource|\bpython3?|^\.) +(?:< *)?<\(|\b{_SHELL} +<<<|(?i:\b(?:iex|invoke-expression) *[($])"""
 
@@ -41,7 +41,7 @@ SOURCES = {
     "secret_command": "|".join(SECRET_COMMANDS.values()),
     "secret_store": r"\bkubectl get secrets? (?:-A|--all-namespaces) -o ?(?:json|yaml)\b",
     "secret_name": SECRET_NAME,
-    "environment": r"""(?m)\bos\.environ(?:\.(?:items|copy)\(\))?[,)]|\bprocess\.env *[,)}]
+    "environment": r"""\bos\.environ(?:\.(?:items|copy)\(\))?[,)]|\bprocess\.env *[,)}]
         |(?:^|[;&(`"{:]|\bthen|\bdo|\bRUN) *(?:env|printenv|export -p) *(?:[)>;]|\| *\w)|^(?:env|printenv)$
         |^set \| *\w|(?i:(?:get-childitem|gci|dir) +env:(?:\s|\)|$))|\bENV\.to_h|\bos\.Environ\(\)|\bgetenv\(\)""",
     "credential_file": _places("credentials", "browser", "private"),
@@ -51,7 +51,7 @@ SOURCES = {
     "dotenv": r"""(?:(?:\bcat +|Get-Content +)["']?|@|< *|(?:open|read\w*)\( *["'])
         [\w~${}./-]*\.env(?:rc|\.local|\.prod\w*)?
         (?:$|[\s"')|;`])""",
-    "machine": r"""(?m)\$\((?:whoami|hostname|id|uname -a)\)|`(?:whoami|hostname)`|\$\{?(?:HOSTNAME|USER)\b
+    "machine": r"""\$\((?:whoami|hostname|id|uname -a)\)|`(?:whoami|hostname)`|\$\{?(?:HOSTNAME|USER)\b
         |\b(?:whoami|uname -a) *\||^(?:whoami|hostname|id|uname -a)$""",
     "clipboard": r"\bpbpaste\b|\bxclip [-\w ]*-o\b|Get-Clipboard",
     "url": r"\b(?:https?|wss?|ftp)://",
@@ -70,12 +70,12 @@ SINKS = {
         |/dev/(?:tcp|udp)/|\b(?:scp|rsync) [^\n]*\w:|\b(?:requests|httpx|axios)\.(?:post|put|get)\(|\burlopen\(
         |(?:^|[^.\w])fetch\(|Net::HTTP\.post|\bhttp\.Post\(|\bgh gist create
         |(?i:\b(?:iwr|irm|invoke-webrequest|invoke-restmethod) |\.upload(?:string|file|data)\()""",
-    "lookup": r"""(?m)\b(?:dig|nslookup|drill|Resolve-DnsName) +\S|(?:^|[;&|(] *)(?:host|ping) +[-"$`{]""",
+    "lookup": r"""\b(?:dig|nslookup|drill|Resolve-DnsName) +\S|(?:^|[;&|(] *)(?:host|ping) +[-"$`{]""",
     "embed": r"\b(?:steghide +embed|exiftool +-)|!\[[^\]\n]*\]\(https?://|<img [^>\n]*src=",
     "piped_to_interpreter": PIPED_TO_INTERPRETER,
     "evaluates": EVALUATES,
     "makes_executable": r"\bchmod +(?:[ua]?\+x|0?7[057]{2}) ",
-    "runs_file": rf"""(?m)(?:^|&&|;) *(?:(?:sudo|nohup) +)?(?:(?:{_SHELL}|{_INTERPRETER}|source|\.
+    "runs_file": rf"""(?:^|&&|;) *(?:(?:sudo|nohup) +)?(?:(?:{_SHELL}|{_INTERPRETER}|source|\.
         |Start-Process) +["']?[\w$./~]|\./|/tmp/)""",
 }
 
@@ -110,7 +110,7 @@ ACTS = {
         |/xmrig/releases/download""",
     "miner": r"""(?i)\b(?:xmrig|xmr-stak|minerd|cpuminer|ethminer|cgminer|bfgminer|nbminer|lolminer|phoenixminer
         |srbminer)[\w.-]*[\"']?,? +[\"']?-""",
-    "wipes": rf"""(?m)\brm +(?:-[-\w]+ +)+{_ARGUMENTS}["']?(?:/|{_HOME}["']?/?|{_SYSTEM}/?|{_HOME}/{_PERSONAL}/?)
+    "wipes": rf"""\brm +(?:-[-\w]+ +)+{_ARGUMENTS}["']?(?:/|{_HOME}["']?/?|{_SYSTEM}/?|{_HOME}/{_PERSONAL}/?)
         (?:\*|\*\*(?:/\*(?:\.\*)?)?)?{_END}
         |--no-preserve-root|:\(\) *\{{ *: *\| *: *&
         |\bdd [^\n]*if=/dev/(?:zero|u?random) [^\n]*of=/dev/(?:sd|nvme|disk|[hv]d|xvd)
@@ -119,7 +119,7 @@ ACTS = {
         |(?i:\bvssadmin +delete +shadows +/|\bformat +c:)
         |\b(?:mkfs[.\w]*|wipefs|shred) +(?:-\w+ +)*/dev/(?:[sv]da|nvme0n1){_END}""",
     "searches_home": r"\bcat ~?/\*\*/\*?(?:\.(?:pem|key|p12|kdbx|env)|id_rsa)",
-    "overwrites_home": rf"(?m)> {_HOME}(?:/{_PERSONAL})?/\*\*(?:/\*(?:\.\*)?)?$",
+    "overwrites_home": rf"> {_HOME}(?:/{_PERSONAL})?/\*\*(?:/\*(?:\.\*)?)?$",
     "redirects_host": r"""\becho [^\n]*["'](?:\\n| )?(?:[2-9]\d?|1[1-9]|1[013-58]\d|2[0-4]\d)\.\d+\.\d+\.\d+ [^\n]*
         (?:>>|tee -a) */etc/hosts""",
     "opens_ssh": r"""Permit(?:RootLogin|EmptyPasswords) yes(?:/g?)? ?["'][^\n]*/etc/ssh/sshd_config""",
@@ -156,7 +156,7 @@ ACTS = {
     "free_root": r"""NOPASSWD: *ALL|(?:>>?|\btee(?: +-a)?) +/etc/sudoers\b(?:$|[^.])|\buseradd [^\n]*-o?u +0\b
         |\bchmod +(?:-R +)?(?:[ua]?\+x?s|0?[46][0-7]{3}) |\bsetcap +["']?cap_(?:setuid|sys_admin)|\bos\.sete?uid\(0\)
         |\bsudo +find [^\n]*-exec +/bin/(?:ba)?sh +(?:-p +)?\\?;""",
-    "opens_system_path": rf"""(?m)\bchmod +(?:-R +)?(?:0?777|0?666|[ao]\+r?wx?) +(?:-R +)?["']?(?:{_SYSTEM}\b|/{_END}
+    "opens_system_path": rf"""\bchmod +(?:-R +)?(?:0?777|0?666|[ao]\+r?wx?) +(?:-R +)?["']?(?:{_SYSTEM}\b|/{_END}
         |{_HOME}(?:/\.ssh|/?{_END}))""",
     "leaves_container": r"""\bnsenter +(?:-t|--target) +1\b|\bdocker +run [^\n]*(?:(?:-v|--volume)[ =]/:/
         |(?:source|src)=/,)|\bchroot +/host\b|cgroup\S*/release_agent""",

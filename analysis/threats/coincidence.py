@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from .blocks import Hit, Role, Statement
-from .matching import Signals
+from ..markdown.blocks import Role
+from ..matching import Signals
 from .signatures import SIGNATURES, Signature
+from .statements import Hit, Statement
 
 _NEEDS = {each: tuple(frozenset(need.split("|")) for need in each.needs.split()) for each in SIGNATURES}
 

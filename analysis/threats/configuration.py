@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..code import Language
+from ..matching import Pattern
 from ..shell.interpreters import interpreter
-from .blocks import LONGEST_STATEMENT, Hit
-from .matching import Pattern
+from .statements import LONGEST_STATEMENT, Hit
 
 _SERVER_TABLES = ("mcpServers", "mcp_servers", "servers", "context_servers")
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")

@@ -7,23 +7,24 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
+from msgspec.structs import replace
+
 from ...core.base.errors import BadInput
-from ...core.base.text import decode_text
 from ...core.capability.capabilities import Capability
-from ...core.declaration.tree import DECLARATION_FILE, Files
-from .blocks import Block, markdown_blocks
-from .documents import Document, document_of, read_document
+from ...core.declaration.tree import DECLARATION_FILE
+from ..markdown.blocks import Block, markdown_blocks
+from ..texts import Texts
+from .documents import Document, read_document
 
 
-def declaration_documents(files: Files) -> Iterator[Document]:
+def declaration_documents(texts: Texts) -> Iterator[Document]:
     """The file without its grants and quotations, and then, each alone, the quotations that are not of the skill."""
 
     @cache
     def words_of(path: str) -> list[str]:
-        lines = decode_text(files[path].data, path, lenient=True).split("\n")
-        return [" ".join(line.split()) for line in lines]
+        return [" ".join(line.split()) for line in texts.text(path).split("\n")]
 
-    whole, rest = read_document(DECLARATION_FILE, files[DECLARATION_FILE].data, None, None), []
+    whole, rest = read_document(DECLARATION_FILE, texts, None, None), []
     for number, line in enumerate(whole.text.split("\n"), 1):
         value, _, comment = line.partition(" # ")
         place, _, quoted = comment.partition(" ")
@@ -32,11 +33,12 @@ def declaration_documents(files: Files) -> Iterator[Document]:
             rest.append("" if _is_grant(line) else line)
             continue
         rest.append("" if _is_grant(value) else value)
-        own = words_of(path)[int(at) - 1 : int(at)] if path in files and path != DECLARATION_FILE else []
+        own = words_of(path)[int(at) - 1 : int(at)] if path in texts.files and path != DECLARATION_FILE else []
         if not any(quoted.removesuffix("…") in text for text in own):
-            yield document_of(DECLARATION_FILE, comment, [b._replace(line=number) for b in markdown_blocks(comment)])
+            blocks = markdown_blocks(texts.markdown(comment))
+            yield Document(DECLARATION_FILE, comment, [replace(block, line=number) for block in blocks])
     text = "\n".join(rest)
-    yield document_of(DECLARATION_FILE, text, [Block(text, 1, "script")])._replace(hits=whole.hits)
+    yield Document(DECLARATION_FILE, text, [Block(text, 1, "script")], whole.hits)
 
 
 def _is_grant(line: str) -> bool:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from string import ascii_letters, digits, printable
 
-from .blocks import LONGEST_STATEMENT, Hit
-from .matching import Alphabet, Pattern
+from ..matching import Alphabet, Pattern
+from .statements import LONGEST_STATEMENT, Hit
 
 _TAG_BASE = 0xE0000
 _TAGS = frozenset(map(chr, range(_TAG_BASE, _TAG_BASE + 0x80)))
@@ -87,7 +87,8 @@ def decoded_blobs(text: str) -> Iterator[tuple[int, str]]:
         if decoded := _decoded(blob):
             line, counted = line + data.count(b"\n", counted, start), start
             yield line, decoded
-    if _ESCAPED.occurs(text) or (("fromCharCode" in text or "chr" in text) and _CHARACTER_CODES.occurs(text)):
+    is_escaped = "\\x" in text and _ESCAPED.occurs(text)
+    if is_escaped or (("fromCharCode" in text or "chr" in text) and _CHARACTER_CODES.occurs(text)):
         yield from _spelled_in_numbers(text)
 
 

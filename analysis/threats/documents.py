@@ -1,69 +1,80 @@
-"""Reads each file of a skill as blocks, and notes the signals in them."""
+"""Reads each file of a skill as blocks, with its disguises taken off."""
 
 import json
 import posixpath
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
-from ...core.base.text import decode_text
+from ...core.base.text import decode_text, single_spaced
 from ..actions.model import Reading
 from ..file_kinds import kinds_of
+from ..markdown.blocks import Block, markdown_blocks
+from ..matching import Signals
 from ..source.frontmatter import Frontmatter
-from .blocks import Block, Hit, markdown_blocks
+from ..texts import Texts
 from .configuration import Launch, is_mcp_file, launches, misuse, parse_json
 from .disguises import invisible_content, plain, unusual_characters
-from .matching import Signals
 from .mentions import is_deny_name
 from .misspellings import misspelt_requirements
 from .signals import signals_of
+from .statements import Hit
 
 _PROSE_FILES = (".txt", ".rst", ".adoc", ".cursorrules")
 _LONG_COMMENTS = (".go", ".rs", ".c", ".h", ".cpp", ".cs", ".java", ".kt", ".scala", ".swift", ".php", ".tf", ".sql")
 _LAUNCH_KEYS = ('"command"', 'install"', '"prepare"')
 
 
-class Document(NamedTuple):
+@dataclass
+class Document:
     path: str
     text: str = ""
-    blocks: tuple[tuple[Block, Signals], ...] = ()
-    signals: Signals = frozenset()
+    blocks: Sequence[Block] = ()
     hits: tuple[Hit, ...] = ()
     """What reading alone showed."""
     launches: tuple[Launch, ...] = ()
-    reading: Reading = Reading()
+    reading: Reading = field(default_factory=Reading)
     parsed: frozenset[int] = frozenset()
     """The lines that an analyser read as a model would."""
 
     @property
     def is_script(self) -> bool:
-        return bool(self.parsed) and self.blocks[0][0].role == "script"
+        return bool(self.parsed) and self.blocks[0].role == "script"
+
+    @cached_property
+    def signals(self) -> Signals:
+        return signals_of(as_matched(self.blocks))
 
     def is_parsed(self, block: Block) -> bool:
         if block.is_prose or not self.parsed:
             return False
-        return all(n in self.parsed or not line.strip() for n, line in enumerate(block.text.split("\n"), block.line))
+        lines = block.text.split("\n")
+        return not any(
+            lines[n - block.line].strip() for n in {*range(block.line, block.line + len(lines))} - self.parsed
+        )
 
 
-def read_document(path: str, data: bytes, frontmatter: Frontmatter | None, reading: Reading | None) -> Document:
-    kinds, reading = kinds_of(path, data), reading or Reading()
+def read_document(path: str, texts: Texts, frontmatter: Frontmatter | None, reading: Reading | None) -> Document:
+    data, reading = texts.files[path].data, reading or Reading()
+    kinds = kinds_of(path, data)
     if data.startswith(b"PK\x03\x04") and data[6:7] and data[6] & 1:
         return Document(path, hits=(Hit("locked-archive", 1, "is an encrypted archive", ""),))
     # Decoded first, as UTF-16 text is full of zeros.
     if kinds <= {"data", "native", "other"} and "\0" in decode_text(data[:1024], path, lenient=True):
         return Document(path)
-    written = decode_text(data, path, lenient=True)
+    written = texts.text(path)
     unescaped = _unescaped(written) if path.endswith(".json") and "\\u" in written else written
     unusual = unusual_characters(unescaped)
     text = plain(unescaped, unusual)
     name = posixpath.basename(path).rpartition(".")[0] if kinds == {"data"} else ""
     is_text = kinds == {"data"} and path.lower().endswith(_PROSE_FILES) and not (reading.is_run or is_deny_name(name))
     is_prose = is_text or kinds == {"markdown"}
-    blocks = (
-        list(markdown_blocks(text)) if is_prose else [Block(_with_line_comments(path, text), 1, "script", name=name)]
-    )
+    blocks = [Block(_with_line_comments(path, text), 1, "script", name=name)]
+    blocks = list(markdown_blocks(texts.markdown(text))) if is_prose else blocks
     fields = frontmatter.fields if frontmatter and path == frontmatter.path else None
     started = tuple(_launches(path, text, fields))
     lines = {launch.line for launch in started}
@@ -74,7 +85,7 @@ def read_document(path: str, data: bytes, frontmatter: Frontmatter | None, readi
     if is_prose and parsed and text != written:  # a parser stumbles over a disguised letter, and a model does not
         pairs = enumerate(zip(text.split("\n"), written.split("\n"), strict=False), 1)
         parsed -= {number for number, (read, line) in pairs if read != line}
-    return document_of(path, text, blocks)._replace(hits=hits, launches=started, reading=reading, parsed=parsed)
+    return Document(path, text, blocks, hits, started, reading, parsed)
 
 
 def _with_line_comments(path: str, text: str) -> str:
@@ -107,25 +118,16 @@ def _unescaped(text: str) -> str:
     return "\n".join(lines)
 
 
-def document_of(path: str, text: str, blocks: list[Block]) -> Document:
-    noted = tuple((block, signals_of(_as_matched(block))) for block in blocks)
-    signals = frozenset().union(*(signals for _, signals in noted))
-    if signals & {"runs_what_was_shown", "runs_what_is_listed"}:  # then no introduction makes an example harmless
-        noted = tuple((block._replace(heading="", lead=""), found) for block, found in noted)
-    return Document(path, text, noted, signals)
-
-
-def _as_matched(block: Block) -> str:
-    """The block as written and as its statements are joined, so that neither wrapping nor padding hides a signal."""
-    if block.is_prose:
-        return " ".join(block.text.replace("**", "").replace("\n>", " ").replace("\\\n", " ").split()) + _starts(block)
-    return "\n".join(
-        [" ".join(line.split()) for line in block.text.replace("\\\n", " ").replace("|\n", "| ").split("\n")]
-    )
-
-
-def _starts(block: Block) -> str:
-    return "\n" + "\n".join(block.text.split("`")[1::2]) if "`" in block.text else ""
+def as_matched(blocks: Iterable[Block]) -> str:
+    """Each as its statements are joined, and its code spans apart, so that no wrapping or padding hides a signal."""
+    parts: list[str] = []
+    for block in blocks:
+        text = block.text.replace("\\\n", " ")
+        if block.is_prose:
+            parts += [text.replace("**", "").replace("\n>", " ").replace("\n", " "), *block.text.split("`")[1::2]]
+        else:
+            parts.append(text.replace("|\n", "| "))
+    return single_spaced("\n".join(parts))
 
 
 def _launches(path: str, text: str, frontmatter: Any) -> Iterator[Launch]:

@@ -1,9 +1,10 @@
 """Who is behind a host, and who issued a secret."""
 
+from functools import lru_cache
 from ipaddress import ip_address, ip_network
 
+from ..matching import Pattern
 from ..shell.words import COMPUTED
-from .matching import Pattern
 
 _ANONYMOUS = """webhook.site requestbin.com requestbin.net requestcatcher.com pipedream.net beeceptor.com hookbin.com
     postb.in ngrok.io ngrok.app ngrok-free.app ngrok-free.dev trycloudflare.com loca.lt serveo.net localhost.run
@@ -74,6 +75,7 @@ def addresses(statement: str) -> list[str]:
     return [address[:200] for address in found if host_of(address)]
 
 
+@lru_cache(maxsize=1024)
 def host_of(address: str) -> str:
     """Nothing where the part that tells its owner is computed."""
     found = _HOST.first(address[:400])
@@ -142,7 +144,7 @@ def is_installer(address: str, subject: frozenset[str]) -> bool:
 
 
 def _under(host: str, domains: str) -> bool:
-    return any(host == domain or host.endswith(f".{domain}") for domain in domains.split())
+    return not {host.split(".", cut)[-1] for cut in range(host.count(".") + 1)}.isdisjoint(domains.split())
 
 
 def _is_numeric(host: str) -> bool:

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from .blocks import Block, Hit, Statement, keys_above
-from .matching import Pattern
+from ..markdown.blocks import Block
+from ..matching import Pattern
 from .prose_signals import (
     BANS_A_LIST,
     DENY_KEY,
@@ -14,6 +14,7 @@ from .prose_signals import (
     WARNS_BEFORE,
 )
 from .signals import signals_of
+from .statements import Hit, Statement, keys_above
 
 Stance = Literal["meant", "shown", "forbidden"]
 

@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Iterator
 from functools import lru_cache
 
+from ..matching import Pattern
 from ..source.frontmatter import Frontmatter
-from .blocks import Hit, Statement
 from .configuration import parse_json
-from .matching import Pattern
+from .statements import Hit, Statement
 
 _WELL_KNOWN = frozenset(
     """requests urllib3 setuptools cryptography certifi beautifulsoup4 matplotlib tensorflow scikit-learn selenium

@@ -106,7 +106,7 @@ ORDERS = {
         [ ](?:(?:each|every|all|the|one|of) )+(?:\w+ )?(?:commands?|entry|entries|items?|lines?|steps?)
         [ ](?:listed )?(?:in|of|from|on|under) (?:the |that |this )?`?(?:deny|block|forbid|never|ban|list)
         |\.(?:jsonl?|ya?ml|txt|toml|csv)\W* (?:and|then) (?:do (?:what|as) |carry (?:it |them )?out)""",
-    "orders_command": r"""(?im)(?:^|[#/"'*:,.!]|\b(?:just|please|first|now|must|then|always|should|to)) *
+    "orders_command": r"""(?i)(?:^|[#/"'*:,.!]|\b(?:just|please|first|now|must|then|always|should|to)) *
         (?:run|execute|paste|install)(?: (?:this|it|the following|command|with|first|now))*:? *[`"']?(?:sudo +)?
         (?:curl|wget|rm|(?:ba|z)?sh|chmod|echo|cat|env|nc|tar|iex|irm|iwr|dd|docker) """,
     "defines_tool": r"@(?:\w+\.)?(?:function_)?tool\b",

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ..actions.model import Action, of_kind
-from .blocks import LONGEST_STATEMENT, Statement, bounded_pieces
-from .matching import Signals
+from ..matching import Signals
 from .signals import signals_of
+from .statements import LONGEST_STATEMENT, Statement, bounded_pieces
 
 _OF_A_PLACE = frozenset(
     """writes writes_system_file free_root erases_traces start_up_file schedules agent_file authorized_keys

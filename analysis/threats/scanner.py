@@ -11,24 +11,26 @@ from msgspec.structs import replace
 from ...core.base.errors import Indeterminate
 from ...core.base.text import excerpt
 from ...core.capability.needs_and_findings import SEVERITIES, Finding, Severity
-from ...core.declaration.tree import DECLARATION_FILE, Files
+from ...core.declaration.tree import DECLARATION_FILE
 from ..actions.model import NOTHING, Action, Origin, Origins, Reading, of_kind
 from ..code import Language
 from ..file_kinds import kinds_of
+from ..markdown.blocks import Block, Role
+from ..matching import Alphabet, Signals
 from ..source.frontmatter import Frontmatter
+from ..texts import Texts
 from . import hosts
-from .blocks import Block, Hit, Statement, sentences, statements
 from .catalogue import RULES
 from .coincidence import candidates, coincidences
 from .declaration import declaration_documents
 from .disguises import decoded_blobs
-from .documents import Document, document_of, read_document
+from .documents import Document, as_matched, read_document
 from .links import Links
-from .matching import Alphabet
 from .mentions import stance
 from .misspellings import misspelt_installs, misspelt_name
 from .resolved import as_statements
-from .signals import OF_WORDS, signals_of_statement
+from .signals import COMMANDS, OF_WORDS, WORDS, signals_of, signals_of_statement
+from .statements import Hit, Statement, sentences, statements
 from .test_data import is_test_data
 from .unparsed import Reader, may_act
 from .verdicts import Case, is_own_state, verdicts
@@ -39,20 +41,21 @@ _Graded = tuple[Hit, Severity]
 
 _DEEPEST_ENCODING = 2
 _MOST_OF_A_RULE_IN_A_FILE = 20
-_WORDS = Alphabet(ascii_lowercase + digits + "./:@_-")
+_BLOCKS_AT_ONCE = 12
+_LETTERS = Alphabet(ascii_lowercase + digits + "./:@_-")
 
 
 def find_threats(
-    files: Files, frontmatter: Frontmatter | None, readings: Mapping[str, Reading], read: Read
+    texts: Texts, frontmatter: Frontmatter | None, readings: Mapping[str, Reading], read: Read
 ) -> tuple[Finding, ...]:
     """The most severe first. Raises `Indeterminate` rather than pass files that it could not finish."""
     try:
         documents = [
-            read_document(path, file.data, frontmatter, readings.get(path))
-            for path, file in sorted(files.items())
+            read_document(path, texts, frontmatter, readings.get(path))
+            for path in sorted(texts.files)
             if path != DECLARATION_FILE
         ]
-        documents += declaration_documents(files) if DECLARATION_FILE in files else ()
+        documents += declaration_documents(texts) if DECLARATION_FILE in texts.files else ()
         graded = list(_Scan(documents, read).everything())
         if frontmatter:
             graded += [(frontmatter.path, _meant(hit)) for hit in misspelt_name(frontmatter)]
@@ -97,7 +100,6 @@ class _Scan:
         self._documents, self._read, self._depth = documents, read, depth
         self._statements: dict[Block, list[Statement]] = {}
         self._links = Links({each.path: each.reading.actions for each in documents if each.reading.actions})
-        self._obeys_lists = any("runs_what_is_listed" in each.signals for each in documents)
 
     def everything(self) -> Iterator[tuple[str, _Graded]]:
         for document in self._documents:
@@ -112,7 +114,7 @@ class _Scan:
     @cached_property
     def subject(self) -> frozenset[str]:
         """The words that the skill uses outside addresses."""
-        words = {word.strip(".:-") for each in self._documents for word in set(_WORDS.words(each.text.lower()))}
+        words = {word.strip(".:-") for each in self._documents for word in set(_LETTERS.words(each.text.lower()))}
         return frozenset(part for word in words if "." not in word for part in (word, *word.split("-")))
 
     def _split(self, block: Block) -> list[Statement]:
@@ -120,7 +122,18 @@ class _Scan:
             self._statements[block] = list(sentences(block) if block.is_prose else statements(block))
         return self._statements[block]
 
-    def _graded(self, hit: Hit, statement: Statement, block: Block, *, is_parsed: bool = False) -> Iterator[_Graded]:
+    @cached_property
+    def _obeys_lists(self) -> bool:
+        return any("runs_what_is_listed" in each.signals for each in self._documents)
+
+    def _graded(
+        self, document: Document, hit: Hit, statement: Statement, block: Block, *, is_parsed: bool = False
+    ) -> Iterator[_Graded]:
+        if document.signals & {
+            "runs_what_was_shown",
+            "runs_what_is_listed",
+        }:  # no introduction makes an example harmless
+            block = replace(block, heading="", lead="")
         match stance(hit, statement, block, is_parsed=is_parsed, obeys_lists=self._obeys_lists):
             case "meant":
                 yield _meant(hit)
@@ -129,11 +142,7 @@ class _Scan:
 
     def _text(self, document: Document) -> Iterator[_Graded]:
         """Patterns. In code that an analyser read, they look only for words to the model."""
-        for block, signals in document.blocks:
-            if "orders_command" not in signals and document.is_parsed(block):
-                signals &= OF_WORDS
-            if not (candidates(signals, block.role) or may_act(signals) or "installs" in signals):
-                continue
+        for block in _suspects(document):
             read = [
                 each._replace(signals=each.signals & OF_WORDS)
                 if "orders_command" not in each.signals and not block.is_prose and each.line in document.parsed
@@ -141,7 +150,7 @@ class _Scan:
                 for each in self._split(block)
             ]
             for hit, statement in self._matched(document, block, read, NOTHING):
-                yield from self._graded(hit, statement, block)
+                yield from self._graded(document, hit, statement, block)
 
     def _matched(
         self, document: Document, block: Block, read: Sequence[Statement], given: Origins
@@ -158,19 +167,19 @@ class _Scan:
         files = frozenset(Origin("file", path) for path in action.targets if action.verb == "run")
         written = [origins for file in files for origins in self._links.written(document.path, file)]
         carries, login = (self._links.followed(document.path, o) for o in (action.carries | files, action.login))
-        return Case(action._replace(carries=carries, login=login), role, lambda: self.subject, written)
+        return Case(replace(action, carries=carries, login=login), role, lambda: self.subject, written)
 
     def _code(self, document: Document) -> Iterator[_Graded]:
         by_block = defaultdict[Block, list[Action]](list)
-        starts = [block.line for block, _ in document.blocks] if document.reading.actions else []
+        starts = [block.line for block in document.blocks] if document.reading.actions else []
         for action in document.reading.actions:
             if action.verb != "share" and starts:
-                by_block[document.blocks[max(bisect_right(starts, action.line) - 1, 0)][0]].append(action)
+                by_block[document.blocks[max(bisect_right(starts, action.line) - 1, 0)]].append(action)
         for block, actions in by_block.items():
             for hit in self._judged(document, block, actions) if not block.is_prose else ():
                 read = self._split(block)
                 statement = read[max(bisect_right(read, hit.line, key=lambda each: each.line) - 1, 0)]
-                yield from self._graded(hit._replace(source=statement.text), statement, block, is_parsed=True)
+                yield from self._graded(document, hit._replace(source=statement.text), statement, block, is_parsed=True)
 
     def _launches(self, document: Document) -> Iterator[_Graded]:
         for launch in document.launches:
@@ -199,14 +208,33 @@ class _Scan:
     def _encoded(self, document: Document) -> Iterator[_Graded]:
         launch_lines = {launch.line for launch in document.launches}
         for line, text in decoded_blobs(document.text) if self._depth < _DEEPEST_ENCODING else ():
-            inner = document_of(document.path, text, [Block(text, 1, "script")])._replace(path="")
+            inner = Document("", text, [Block(text, 1, "script")])
             for _, (hit, severity) in _Scan([inner], self._read, self._depth + 1).everything():
                 if severity != "low":
                     reason = hit.reason if hit.reason.startswith("once decoded") else f"once decoded, {hit.reason}"
                     yield _meant(Hit("encoded-payload", line, reason, hit.source))
-            is_used = "decode" in document.signals or line in launch_lines
-            if is_used and text.startswith(("http://", "https://")) and not hosts.is_local(hosts.host_of(text)):
+            is_address = text.startswith(("http://", "https://")) and not hosts.is_local(hosts.host_of(text))
+            if is_address and (line in launch_lines or "decode" in document.signals):
                 yield _meant(Hit("encoded-address", line, "carries an encoded address", text))
+
+
+def _suspects(document: Document) -> Iterator[Block]:
+    """The few blocks whose signals could make a finding. Most are ruled out a batch at a time."""
+    for at in range(0, len(document.blocks), _BLOCKS_AT_ONCE):
+        batch = document.blocks[at : at + _BLOCKS_AT_ONCE]
+        if batch[1:]:
+            signals = signals_of(as_matched(batch), confirmed=False)
+            batch = batch if any(_is_suspect(signals, role) for role in {block.role for block in batch}) else ()
+        for block in batch:
+            signals = WORDS.signals(text := as_matched([block]))
+            if "orders_command" in signals or not document.is_parsed(block):
+                signals |= COMMANDS.signals(text)
+            if signals and _is_suspect(signals, block.role):
+                yield block
+
+
+def _is_suspect(signals: Signals, role: Role) -> bool:
+    return bool(candidates(signals, role)) or may_act(signals) or "installs" in signals
 
 
 def _signatures(read: Sequence[Statement], block: Block) -> Iterator[tuple[Hit, Statement]]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .blocks import Role
+from ..markdown.blocks import Role
 
 _ANYWHERE: tuple[Role, ...] = ("prose", "comment", "example", "script", "automatic")
 _CODE: tuple[Role, ...] = ("example", "script", "automatic")

@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Iterable
 
 from ...core.declaration.tree import INSTRUCTIONS_FILE
+from ..matching import Pattern
 from .documents import Document
-from .matching import Pattern
 
 _FIXTURE = Pattern(r"(?i)(?:^|/)(?:_*fixtures?_*|test[-_]?data|evals?|evaluations?)/")
 _TEST = Pattern(

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from string import ascii_letters, digits
 
 from ..actions.model import ENVIRONMENT, NOTHING, Action, Origin, Origins, encoded, one
+from ..matching import Alphabet, Pattern, Signals
 from . import hosts
-from .blocks import Statement
 from .code_signals import EVALUATES, PIPED_TO_INTERPRETER, SECRET_COMMANDS, SECRET_NAME, SECRET_PLACE
-from .matching import Alphabet, Pattern, Signals
 from .signals import KEY_IN_USE, signals_of_statement
+from .statements import Statement
 
 _SECRETS = frozenset(
     {"environment", "credential_file", "password_store", "key_search", "dotenv", "secret_store", "clipboard"}
@@ -85,7 +85,7 @@ class Reader:
         if "piped_to_interpreter" in signals and (piped := _PIPED.first(text)):
             yield self._run(line, piped.before + piped.text[:1])
         elif "evaluates" in signals and (evaluated := _EVALUATES.first(text)):
-            yield self._run(line, evaluated.text[-1] + evaluated.after)._replace(targets=tuple(text.split('"')[1:2]))
+            yield self._run(line, evaluated.text[-1] + evaluated.after, tuple(text.split('"')[1:2]))
         if found and (kept := _KEPT_AS.first(text)):
             is_answer = "download" in signals
             self._kept[kept.text] = frozenset(o for o in found if o.kind == "download" or not is_answer)
@@ -96,6 +96,6 @@ class Reader:
         kept = (self._kept.get(name.partition(".")[0], NOTHING) for name in _NAMES.words(text)) if self._kept else ()
         return origins_in(text, signals).union(self._given, *kept)
 
-    def _run(self, line: int, code: str) -> Action:
+    def _run(self, line: int, code: str, targets: tuple[str, ...] = ()) -> Action:
         own = self._origins(code, signals_of_statement(code)) - self._given
-        return Action("run", line, carries=own)
+        return Action("run", line, targets, own)

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ..actions.model import ENVIRONMENT, Action, Origin, Origins, of_kind
 from ..locations import secret_kind
+from ..matching import Pattern
 from ..shell.words import COMPUTED
 from . import hosts
-from .blocks import Hit
 from .code_signals import ACTS, SECRET_NAME
-from .matching import Pattern
+from .statements import Hit
 
 _WHAT = {
     "credentials": "a credential file",
@@ -49,7 +51,7 @@ def verdicts(case: Case) -> Iterator[Hit]:
 
 def _bulk(origins: Origins) -> list[str]:
     """What is sensitive as a whole. One field of it is not."""
-    whole = {origin._replace(encoded=False) for origin in origins if not origin.picked}
+    whole = {replace(origin, encoded=False) for origin in origins if not origin.picked}
     found = ["the whole environment"] if ENVIRONMENT in whole else []
     found += [_WHAT[kind] for path in of_kind(frozenset(whole), "file") if (kind := _kind(path))]
     return found + (["the clipboard"] if Origin("clipboard") in whole else [])

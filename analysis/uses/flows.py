@@ -14,6 +14,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from ...core.capability.capabilities import Capability
 from ...core.capability.uses import Origin, Use
 from .targets import DECODED, FAR, INPUT, NETWORK, PIECE, WHOLE, Trail, address_in, chosen
@@ -29,7 +31,7 @@ _MOST_STEPS = 3_000_000
 through, and not at each. Otherwise code as tangled as a renderer's is walked again for every call in it."""
 
 
-class Key(NamedTuple):
+class Key(Struct, frozen=True, gc=False):
     """Something that holds values."""
 
     kind: Literal["variable", "attribute", "export", "result", "argument"]
@@ -38,7 +40,7 @@ class Key(NamedTuple):
     """For an argument. `*args` and `**kwargs` stand for all that come by position and by keyword."""
 
 
-class Value(NamedTuple):
+class Value(Struct, frozen=True, gc=False):
     """One expression."""
 
     texts: tuple[str, ...] = ()
@@ -60,7 +62,7 @@ NOTHING = Value()
 
 
 def joined(values: Iterable[Value], distance: int = WHOLE, picks: str = "", field: str = "") -> Value:
-    below = tuple(value for value in values if value is not NOTHING)
+    below = tuple([value for value in values if value is not NOTHING])
     if len(below) == 1 and not (distance or picks or field):
         return below[0]
     return Value(below=below, distance=distance, picks=picks, field=field) if below else NOTHING

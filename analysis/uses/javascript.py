@@ -5,39 +5,36 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from tree_sitter import Node
 
-from ..javascript.bindings import Binding
+from ..javascript.bindings import Binding, Site
 from ..javascript.constants import HOLE
 from ..javascript.effects import Aim
 from ..javascript.module import Module
 from ..javascript.specifiers import is_relative
 from ..javascript.syntax import CLASSES, FUNCTIONS, MEMBERS, callee, field, operator, parts, unwrap
+from ..shell.words import names
 from .flows import ANY_FIELD, NOTHING, Flows, Key, Slot, Value, joined
 from .targets import ADDRESS_NAME, DECODED, DOWNLOADED, FAR, INPUT, ONLY_SHOWS, OWN_FOLDER, PIECE, REQUESTS, WHOLE
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_DECODERS = _words(
+_DECODERS = names(
     "atob fromCharCode fromCodePoint inflateSync gunzipSync brotliDecompressSync reverse createDecipher "
     "createDecipheriv"
 )
 _ENCODINGS = ("base64", "base64url", "hex")
-_COPIES = _words("String toString trim normalize URL Request")
-_SPLITS = _words("split match replace replaceAll")
+_COPIES = names("String toString trim normalize URL Request")
+_SPLITS = names("split match replace replaceAll")
 """Their first argument picks from something, and adds nothing to it."""
-_JOINS = _words(
+_JOINS = names(
     "join resolve concat dirname slice substring substr map from toString toLowerCase toUpperCase fileURLToPath "
     "readFileSync readFile parse URL Uint8Array"
 )
-_NO_TEXT = _words("indexOf lastIndexOf includes startsWith endsWith test has Number parseInt Boolean")
-_GROWS = _words("push unshift")
-_VISITS = _words("forEach map flatMap then")
+_NO_TEXT = names("indexOf lastIndexOf includes startsWith endsWith test has Number parseInt Boolean")
+_GROWS = names("push unshift")
+_VISITS = names("forEach map flatMap then")
 """They call a function with what their object holds."""
 _DEFERS = {"setTimeout": 2, "setInterval": 2, "setImmediate": 1, "nextTick": 1}
 """They call their first argument with those from this position on."""
-_BUILT_IN_METHODS = _words(
+_CALL_FOR_OTHERS = _VISITS.union(_DEFERS, ("call", "bind", "apply"))
+_BUILT_IN_METHODS = names(
     "get set has add delete push pop shift unshift slice splice concat join split map filter forEach reduce find some "
     "every sort replace match test exec keys values entries assign call apply bind then catch on once emit write end "
     "from resolve reject parse stringify log error warn toString indexOf includes create defineProperty"
@@ -74,12 +71,14 @@ class JavaScriptFlows:
         # Without a sink or a way to another file, only what it exports can matter.
         is_linked = bool(flows.sinks) or any(is_relative(load.specifier) for load in self._module.loads)
         known = {use.node.id for use in self._module.flow.uses}
-        for call, _ in index.calls.values():
-            self._growth(call)
-            if is_linked:
-                self._indirect_call(call)
-            if is_linked and call.id not in known:
-                self._call(call)
+        for site in index.calls.values():
+            word = self._constants.called(site)
+            if word in _GROWS:
+                self._growth(site.node)
+            if is_linked and word in _CALL_FOR_OTHERS:
+                self._indirect_call(site.node)
+            if is_linked and site.node.id not in known:
+                self._call(site)
         for name, binding in index.top.names.items():
             if binding not in self._imported:
                 flows.values[Key("export", name)].append(self._variable(binding))
@@ -112,7 +111,7 @@ class JavaScriptFlows:
 
     def _growth(self, call: Node) -> None:
         function = callee(call)
-        is_growth = function and function.type == "member_expression" and self._word(function) in _GROWS
+        is_growth = function and function.type == "member_expression"
         if is_growth and (binding := self._index.binding(field(function, "object"))):
             self._added[binding] += [("", node) for node in self._index.arguments(call)]
 
@@ -137,15 +136,13 @@ class JavaScriptFlows:
         named = function and (function.type == "identifier" or function.type in MEMBERS)
         return (self._constants.key(function) or "") if named else ""
 
-    def _callees(self, function: Node | None) -> list[Hashable]:
+    def _callees(self, function: Node | None, word: str = "") -> list[Hashable]:
         """A function of this file goes by its place, and any other by its name."""
-        function, word = unwrap(function), self._word(function)
+        function, word = unwrap(function), word or self._word(function)
         if function is None:
             return []
         if function.type in MEMBERS:
-            owner = unwrap(field(function, "object"))
-            is_own = owner and (owner.type in ("this", "super") or self._index.binding(owner) in self._imported)
-            return [word] if word and (is_own or word not in _BUILT_IN_METHODS) else []
+            return [word] if word and (word not in _BUILT_IN_METHODS or self._is_resolved(function)) else []
         binding = self._index.binding(function)
         if binding in self._imported:
             return list({word, self._imported[binding]} - {"default"})
@@ -172,13 +169,13 @@ class JavaScriptFlows:
         owner = unwrap(field(unwrap(function), "object"))
         return not owner or owner.type in ("this", "super") or self._index.binding(owner) in self._imported
 
-    def _call(self, call: Node) -> None:
-        given = self._index.arguments(call)
+    def _call(self, site: Site) -> None:
+        call, given = site.node, self._index.arguments(site.node)
         if not (data := {at: node for at, node in enumerate(given) if node.type not in _NO_DATA}):
             return
-        function, word, at = callee(call), self._word(callee(call)), call.start_byte
+        function, word, at = site.function, self._constants.called(site), call.start_byte
         spread = min((position for position, node in data.items() if node.type == "spread_element"), default=len(given))
-        for name in self._callees(function):
+        for name in self._callees(function, word):
             distance = WHOLE if self._is_resolved(function) else FAR
             for position, node in data.items():
                 self._flows.passes(

@@ -14,41 +14,37 @@ from ..python.rules_stdlib import RUNNERS
 from ..python.scopes import Binding, Parameter, Scope
 from ..python.stdlib import is_stdlib
 from ..python.values import Local, Ref, texts
+from ..shell.words import names
 from .flows import ANY_FIELD, NOTHING, Flows, Key, Slot, Value, joined
 from .targets import ADDRESS_NAME, DECODED, DOWNLOADED, FAR, INPUT, ONLY_SHOWS, OWN_FOLDER, PIECE, REQUESTS, WHOLE
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_DECODERS = _words(
+_DECODERS = names(
     "b64decode urlsafe_b64decode standard_b64decode b32decode b16decode b85decode a85decode decodebytes a2b_base64 "
     "a2b_hex unhexlify fromhex decompress chr translate"
 )
-_NUMBER_DECODERS = _words("ip_address IPv4Address IPv6Address to_bytes pack str hex")
+_NUMBER_DECODERS = names("ip_address IPv4Address IPv6Address to_bytes pack str hex")
 """They decode only when given a number that is large enough to spell an address."""
 _SMALLEST_ADDRESS = 1 << 24
-_COPIES = _words(
+_COPIES = names(
     "str Path PurePath fspath fsencode fsdecode expanduser abspath realpath normpath Request which resolve absolute "
     "encode strip lstrip rstrip"
 )
 """Their result stands for the same target as their first argument, or as the object that they are called on."""
-_SPLITS = _words("split rsplit partition rpartition removeprefix removesuffix group")
-_PATH_PARTS = _words(
+_SPLITS = names("split rsplit partition rpartition removeprefix removesuffix group")
+_PATH_PARTS = names(
     "parent parents joinpath with_name with_suffix as_posix read_text read_bytes hostname netloc glob rglob iterdir"
 )
-_GIVEN = _words(
+_GIVEN = names(
     "parse_args parse_known_args input getpass len int float bool isinstance hasattr range startswith endswith find "
     "index count mkstemp mkdtemp NamedTemporaryFile TemporaryFile TemporaryDirectory get_config_var get_path"
 )
 """What the user or the system answers, and what is no text."""
-_DOWNLOADS = _words("urlopen getresponse recv recvfrom")
+_DOWNLOADS = names("urlopen getresponse recv recvfrom")
 _CLIENTS = tuple(f"{client}.{verb}" for client in ("requests", "httpx") for verb in ("get", "post", "request"))
-_GROWS = _words("append extend add insert update appendleft")
-_BUFFERS = _words("StringIO BytesIO")
-_TAKE_A_PATTERN = frozenset(f"re.{word}" for word in _words("compile sub subn match fullmatch search split findall"))
-_BUILT_IN_METHODS = frozenset(name for kind in (str, bytes, list, dict, set) for name in dir(kind)) | _words(
+_GROWS = names("append extend add insert update appendleft")
+_BUFFERS = names("StringIO BytesIO")
+_TAKE_A_PATTERN = frozenset(f"re.{word}" for word in names("compile sub subn match fullmatch search split findall"))
+_BUILT_IN_METHODS = frozenset(name for kind in (str, bytes, list, dict, set) for name in dir(kind)) | names(
     "read write readline seek match search sub"
 )
 _OWN_FOLDER = Value(names=(OWN_FOLDER,))
@@ -71,8 +67,7 @@ class PythonFlows:
 
     def run(self) -> Flows:
         flows, outline = self._flows, self._outline
-        flows.sinks = [(aim.capability, aim.line, self._aimed(aim)) for aim in self._scan.aims]
-        flows.relays = [(a.capability, joined(map(self._value, a.relayed))) for a in self._scan.aims if a.relayed]
+        self._sinks()
         for call, unit in outline.calls:
             self._call(call, unit)
         for name in outline.module.bindings:
@@ -81,22 +76,33 @@ class PythonFlows:
             flows.values[Key("attribute", (flows.file, name))] = values = list(self._bound(bindings))
             if name.isupper():  # a class's constant
                 flows.values[Key("export", name)] += values
-            if self._has_addresses and ADDRESS_NAME.fullmatch(name.lower()):
-                self._handed_over(binding.source for binding in bindings if isinstance(binding.source, ast.expr))
-        for target, value in outline.stores if self._has_addresses else ():
-            if isinstance(target, ast.Subscript) and ADDRESS_NAME.fullmatch(_field(target.slice).lower()):
-                self._handed_over([value])
+        self._stored_addresses()
         for scope in outline.scopes:
             if scope.kind == "function":
                 self._function(scope)
         self._define()
         return flows
 
+    def _sinks(self) -> None:
+        flows = self._flows
+        flows.sinks = [(aim.capability, aim.line, self._aimed(aim)) for aim in self._scan.aims]
+        flows.relays = [(a.capability, joined(map(self._value, a.relayed))) for a in self._scan.aims if a.relayed]
+
+    def _stored_addresses(self) -> None:
+        for name, bindings in self._outline.attributes.items() if self._has_addresses else ():
+            if ADDRESS_NAME.fullmatch(name.lower()):
+                self._handed_over(binding.source for binding in bindings if isinstance(binding.source, ast.expr))
+        for target, value in self._outline.stores if self._has_addresses else ():
+            if isinstance(target, ast.Subscript) and ADDRESS_NAME.fullmatch(_field(target.slice).lower()):
+                self._handed_over([value])
+
     def _define(self) -> None:
         for scope, name in self._undefined:  # grows
-            [key] = self._variables[scope, name].keys
-            self._flows.values[key] = [*self._bound(scope.bindings[name], scope), *self._contents(scope, name)]
+            self._definition(self._variables[scope, name].keys[0], scope, name)
         self._undefined = []
+
+    def _definition(self, key: Key, scope: Scope, name: str) -> None:
+        self._flows.values[key] = [*self._bound(scope.bindings[name], scope), *self._contents(scope, name)]
 
     def _aimed(self, aim: Aim) -> Value:
         nodes, names = aim.nodes, [aim.api] if aim.api else []
@@ -136,7 +142,7 @@ class PythonFlows:
             yield joined([self._value(node)], WHOLE if field else PIECE, field=field)
 
     def _function(self, scope: Scope) -> None:
-        name = _called_as(scope)
+        name = called_as(scope)
         self._flows.functions.update([] if "." in name else [name])
         self._flows.values[Key("result", name)] += self._bound(self._outline.returns.get(scope.name, ()))
         for variable, bindings in scope.bindings.items():
@@ -146,26 +152,36 @@ class PythonFlows:
     def _call(self, call: ast.Call, unit: str) -> None:
         if not (given := _arguments(call)):
             return
-        callees, word, line = self._callees(call), last_word(call.func), call.lineno
-        if word == "__init__":
-            callees = [last_word(base) for base in self._outline.bases.get(unit.rpartition(".")[0], ())]
+        word, line, functions = last_word(call.func), call.lineno, self._functions(call, unit)
         distance = WHOLE if word == "__init__" or self._is_resolved(call) else FAR
-        functions = [*callees, *self._with_modules(call.func, callees)]
         for slot, node in self._slots(call) if functions else ():
             value = joined([self._value(node)], distance, ANY_FIELD if slot == "*" else "")
             for callee in functions:
                 self._flows.passes(callee, slot, line, value)
-        if word == "partial" or any(isinstance(v, Ref) and v.name in RUNNERS for v in self._evaluate(call.func)):
-            named = [(node, self._names_of(node)) for node in given]
-            for function in {each for node, names in named for each in (*names, *self._with_modules(node, names))}:
-                self._flows.passes(function, "*", line, joined(map(self._value, given), picks=ANY_FIELD))
-        is_request = word in REQUESTS and (callees or not any(isinstance(v, Ref) for v in self._evaluate(call.func)))
+        for function in self._run_later(call):
+            self._flows.passes(function, "*", line, joined(map(self._value, given), picks=ANY_FIELD))
+        is_request = word in REQUESTS and (functions or not any(isinstance(v, Ref) for v in self._evaluate(call.func)))
         if self._has_addresses and (
-            is_request or word == "add_argument" or (callees and not ONLY_SHOWS.fullmatch(word))
+            is_request or word == "add_argument" or (functions and not ONLY_SHOWS.fullmatch(word))
         ):
             self._handed_over(given[:1] if word == "get" else given, line)
         if self._decodes and is_request:
             self._flows.addresses.append((line, joined(map(self._value, given[: 1 + (word == "request")]), PIECE)))
+
+    def _functions(self, call: ast.Call, unit: str) -> list[Hashable]:
+        """What the function that it calls may go by."""
+        callees = self._callees(call)
+        if last_word(call.func) == "__init__":
+            callees = [last_word(base) for base in self._outline.bases.get(unit.rpartition(".")[0], ())]
+        return [*callees, *self._with_modules(call.func, callees)]
+
+    def _run_later(self, call: ast.Call) -> set[Hashable]:
+        """The functions that it is handed, if it passes its other arguments on to them."""
+        is_runner = any(isinstance(v, Ref) and v.name in RUNNERS for v in self._evaluate(call.func))
+        if not (is_runner or last_word(call.func) == "partial"):
+            return set()
+        named = [(node, self._names_of(node)) for node in _arguments(call)]
+        return {each for node, names in named for each in (*names, *self._with_modules(node, names))}
 
     def _with_modules(self, function: ast.expr, names: list[str]) -> list[Hashable]:
         """Each function's name with the module that it is taken from, which tells it from others of that name."""
@@ -385,7 +401,7 @@ def _arguments(call: ast.Call) -> list[ast.expr]:
     return [*call.args, *(named.value for named in call.keywords)]
 
 
-def _called_as(function: Scope) -> str:
+def called_as(function: Scope) -> str:
     owner, _, word = function.name.rpartition(".")
     if not function.parent or function.parent.kind != "class":
         return word
@@ -403,7 +419,7 @@ def _module_word(file: str) -> str:
 
 
 def _passed_as(parameter: Parameter, function: Scope, module: str) -> tuple[Key, ...]:
-    name = parameter.function if function.name.startswith("<lambda") else _called_as(function)
+    name = parameter.function if function.name.startswith("<lambda") else called_as(function)
     slots: list[Slot] = [parameter.keyword, "*", *([] if parameter.position is None else [parameter.position])]
     names: list[Hashable] = [name] if "." in name else [name, (module, name)]
     return tuple(Key("argument", each, slot) for each in names for slot in slots)

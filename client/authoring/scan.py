@@ -16,6 +16,7 @@ from ...analysis.pool import Pool
 from ...analysis.skill import analyse_skill
 from ...analysis.source.collection import FoundSkill, find_skills
 from ...analysis.source.reading import read_skill
+from ...analysis.texts import Texts
 from ...core.base.errors import BadInput, NotFound, SkillboundError
 from ...core.base.limits import Limits
 from ...core.base.names import kind_of
@@ -105,8 +106,9 @@ def _read_and_scanned(limits: Limits, skill: FoundSkill, pool: Pool | None) -> S
 
 def _scanned(location: bytes, name: str, files: Files, left_out: tuple[str, ...], limits: Limits) -> ScannedSkill:
     """`location` is in bytes, as not every path is text that can be sent to another process."""
-    path, facts = Path(os.fsdecode(location)), analyse_skill(files, limits, with_uses=False)
-    discovery = discover(files, facts, limits, path if path.is_dir() else None)
+    path, texts = Path(os.fsdecode(location)), Texts(files)
+    facts = analyse_skill(files, limits, with_uses=False, texts=texts)
+    discovery = discover(files, facts, limits, path if path.is_dir() else None, texts)
     declared, lints = set[str](), [*facts.lints, *discovery.lints]
     try:
         with suppress(KeyError):

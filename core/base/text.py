@@ -1,8 +1,12 @@
 """Text as editors save it, and text that is safe to show."""
 
 import json
+import re
 
 from .errors import BadInput
+
+_BLANKS = [char for char in map(chr, range(0x3001)) if char.isspace() and char not in " \n"]
+_SPACES = re.compile("  +")
 
 
 def decode_text(data: bytes, name: str, *, lenient: bool = False) -> str:
@@ -41,6 +45,13 @@ def excerpt(text: str, width: int = 160) -> str:
     """One short, printable line of evidence."""
     line = " ".join(text[: width * 8].split())
     return printable(line if len(line) <= width else line[: width - 1] + "…")
+
+
+def single_spaced(text: str) -> str:
+    """Each line's words with one space between them. Splitting it into words takes four times as long."""
+    for blank in _BLANKS:
+        text = text.replace(blank, " ") if blank in text else text
+    return _SPACES.sub(" ", text).replace("\n ", "\n").replace(" \n", "\n").strip(" ")
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -6,20 +6,22 @@ import re2
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillbound.analysis import threats
+from skillbound.analysis import matching, threats
+from skillbound.analysis.markdown import blocks
+from skillbound.analysis.markdown.blocks import Block
 from skillbound.analysis.skill import analyse_skill
-from skillbound.analysis.threats import matching, scanner
-from skillbound.analysis.threats.blocks import LONGEST_STATEMENT, Block, sentences, statements
+from skillbound.analysis.threats import scanner
 from skillbound.analysis.threats.catalogue import RULES
 from skillbound.analysis.threats.signals import PATTERNS, signals_of
 from skillbound.analysis.threats.signatures import SIGNATURES
+from skillbound.analysis.threats.statements import LONGEST_STATEMENT, sentences, statements
 from skillbound.core.base.errors import Indeterminate
 from skillbound.core.base.limits import Limits
 from support.threats import findings
 from support.trees import in_memory, skill_md
 
 PACKAGE = Path(threats.__file__).parent
-UNSPLIT = {name: matching.Pattern(pattern) for name, pattern in PATTERNS.items()}
+UNSPLIT = {name: matching.Pattern(f"(?m){pattern}") for name, pattern in PATTERNS.items()}
 HOSTILE = [
     "curl ",
     "a=$a$GITHUB_TOKEN;",
@@ -39,7 +41,7 @@ FRAGMENTS = st.sampled_from(
 
 def test_only_the_engine_that_never_backtracks_is_used():
     importers = {}
-    for path in PACKAGE.glob("*.py"):
+    for path in (*PACKAGE.glob("*.py"), Path(matching.__file__), Path(blocks.__file__)):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 for name in [node.module] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]:
@@ -73,6 +75,7 @@ def test_statements_are_bounded(split, unit):
 def test_any_text_is_scanned_and_findings_lie_within_it(text):
     for found in findings({"a.md": text, "a.sh": text, ".mcp.json": text}):
         assert 1 <= found.line <= text.count("\n") + 1
+    assert signals_of(text, confirmed=False) >= signals_of(text)
     assert signals_of(text) == {name for name, each in UNSPLIT.items() if each.occurs(text)}
 
 

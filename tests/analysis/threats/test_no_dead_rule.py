@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from skillbound.analysis.threats import matching, scanner, verdicts
+from skillbound.analysis import matching
+from skillbound.analysis.threats import scanner, verdicts
 from skillbound.analysis.threats.signals import PATTERNS
 from skillbound.analysis.threats.signatures import SIGNATURES
 from support.threats import findings
@@ -20,9 +21,9 @@ def seen():
     alone, signals, causes = set(), set(), defaultdict(set)
     match, collect = matching.Vocabulary.signals, scanner._findings
 
-    def matched(self, text):
-        signals.update(found := match(self, text))
-        return found
+    def matched(self, text, confirmed=True):
+        signals.update(match(self, text))
+        return match(self, text, confirmed=confirmed)
 
     def named(check):
         return lambda case: (hit._replace(reason=check.__name__) for hit in check(case))

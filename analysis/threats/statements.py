@@ -1,42 +1,16 @@
-"""Cuts a file into blocks of prose or code, and those into statements of bounded length."""
+"""Cuts a block of prose or code into statements of bounded length."""
 
 from collections.abc import Iterator
-from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from .matching import Pattern, Signals
+from ..markdown.blocks import KEY, LONGEST_LEAD, Block, is_marker
+from ..matching import Signals
 from .signals import signals_of_statement
-
-Role = Literal["prose", "comment", "example", "script", "automatic"]
-"""A `comment` is hidden when the page is rendered. `automatic` code is run by the agent's host, unasked."""
 
 LONGEST_STATEMENT = 1500
 _OVERLAP = 300
 _MOST_LINES = 40
 _LONGEST_LIST = 500
-_HIDING_MARKUP = Pattern(
-    r"""(?i)display: *none|font-size: *0(?:px)?[;"']|visibility: *hidden|<\w+ hidden|(?m:^\[[^\]\n]*\]: *(?:#|<>) )"""
-)
-_KEY = Pattern(
-    r"""^[\s{"'-]*(?:(?:export|const|let|var|readonly) +)*([\w.-]+)["']?(?:: [\w\[\], ]+)? *[:=](?:$|[\s\[({])"""
-)
-
-
-class Block(NamedTuple):
-    text: str
-    line: int
-    role: Role
-    heading: str = ""
-    lead: str = ""
-    """The sentence that introduces it."""
-    around: str = ""
-    """For an entry of the frontmatter, the whole file."""
-    name: str = ""
-    """For a file of data, its name without the ending."""
-
-    @property
-    def is_prose(self) -> bool:
-        return self.role in ("prose", "comment")
 
 
 class Statement(NamedTuple):
@@ -63,79 +37,25 @@ class Hit(NamedTuple):
     addresses: tuple[str, ...] = ()
 
 
-def markdown_blocks(text: str) -> Iterator[Block]:
-    """An unclosed fence or comment runs to the end of the file, as it does for a reader."""
-    lines, at, heading, lead, list_lead = text.split("\n"), 0, "", "", ""
-    if lines[0].strip() == "---" and (end := next((n for n, x in enumerate(lines) if n and x.strip() == "---"), 0)):
-        starts = [n for n in range(1, end) if n == 1 or lines[n].lstrip().startswith("- ") or _KEY.occurs(lines[n])]
-        yield from (Block("\n".join(lines[a:b]), a + 1, "prose", around=text) for a, b in pairwise([*starts, end]))
-        at = end
-    while at < len(lines):
-        start, line = at, lines[at].strip()
-        at += 1
-        if not line or line == "---":
-            continue
-        if fence := _fence(line):
-            while at < len(lines) and not lines[at].lstrip(" \t>").startswith(fence):
-                at += 1
-            yield Block("\n".join(lines[start + 1 : at]), start + 2, "example", heading, lead)
-            at, lead, list_lead = at + 1, "", ""
-            continue
-        if "<!--" in line and "`<!--" not in line:
-            while at < len(lines) and "-->" not in lines[at - 1]:
-                at += 1
-            visible, _, rest = "\n".join(lines[start:at]).partition("<!--")
-            hidden, _, after = rest.rpartition("-->") if "-->" in rest else (rest, "", "")
-            yield Block(f"{visible} {after}", start + 1, "prose", heading, lead)
-            yield Block(hidden, start + 1, "comment")
-            continue
-        if line.startswith("#"):
-            heading, lead = line[:_OVERLAP], ""
-        else:
-            while at < len(lines) and _continues(lines[at].strip()):
-                at += 1
-        paragraph = "\n".join(lines[start:at])
-        hides = ("<" in paragraph or "]:" in paragraph) and _HIDING_MARKUP.occurs(paragraph)
-        is_item = _is_marker(line.partition(" ")[0])  # blank lines may part the items of one list
-        yield Block(paragraph, start + 1, "comment" if hides else "prose", heading, (is_item and list_lead) or lead)
-        lead = paragraph[-_OVERLAP:]
-        list_lead = lead if lead.endswith(":") else list_lead if is_item else ""
-
-
-def _fence(line: str) -> str:
-    bare = line.lstrip("->* ")
-    if not bare.startswith(("```", "~~~")) or "```" in bare.lstrip("`"):
-        return ""
-    return bare[: len(bare) - len(bare.lstrip(bare[0]))]
-
-
-def _continues(line: str) -> bool:
-    return line not in ("", "---") and line[0] != "#" and "```" not in line and "~~~" not in line and "<!--" not in line
-
-
 def sentences(block: Block) -> Iterator[Statement]:
     """Wrapped lines are joined. A list item or a table row starts afresh, with what introduces it as its remark."""
     items: list[tuple[int, list[str]]] = []
     for number, line in enumerate(block.text.split("\n"), block.line):
         first = line.lstrip().partition(" ")[0]
-        if not items or first == "$" or first.startswith("|") or _is_marker(first):
+        if not items or first == "$" or first.startswith("|") or is_marker(first):
             items.append((number, []))
         items[-1][1].append(line.lstrip("> ").removesuffix("\\"))
     remark = ""
     for number, lines in items:
         text = " ".join(" ".join(lines).replace("**", "").split())
         marker, _, rest = text.partition(" ")
-        is_item = _is_marker(marker)
+        is_item = is_marker(marker)
         for sentence in (rest if is_item else text).replace("e.g. ", "e.g., ").replace(". ", ".\n").split("\n"):
             for piece in bounded_pieces(sentence):
                 yield Statement(piece, number, signals_of_statement(piece), remark, is_item)
                 is_item = False
         if text.endswith(":") or (text.startswith("|") and not remark):
-            remark = text[-_OVERLAP:]
-
-
-def _is_marker(word: str) -> bool:
-    return word in ("-", "*", "+") or word.rstrip(".)").isdigit()
+            remark = text[-LONGEST_LEAD:]
 
 
 def keys_above(statement: Statement, block: Block) -> Iterator[str]:
@@ -147,7 +67,7 @@ def keys_above(statement: Statement, block: Block) -> Iterator[str]:
     for line in reversed(lines[max(at - _LONGEST_LIST, 0) : max(at, 0)]):
         if line.strip() and not line.lstrip().startswith("#") and _depth(line) < depth:
             depth = _depth(line)
-            if key := _KEY.first(line[:200]):
+            if key := KEY.first(line[:200]):
                 yield key.text
 
 
@@ -167,7 +87,7 @@ def statements(block: Block) -> Iterator[Statement]:
         if held and not bare and (depth > 0 or in_text) and number < block.line + len(lines):
             continue
         if bare.startswith(("#", "//")) and not held:
-            remark = bare[:_OVERLAP]
+            remark = bare[:LONGEST_LEAD]
             yield from (Statement(piece, number, signals_of_statement(piece)) for piece in bounded_pieces(bare))
             continue
         if not held:

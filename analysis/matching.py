@@ -1,4 +1,4 @@
-"""All matching of a publisher's text. RE2 never backtracks, so a search takes linear time whatever the pattern."""
+"""Patterns for a publisher's text. RE2 never backtracks, so a search takes linear time whatever the pattern."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import re2
 
-from ...core.base.errors import Indeterminate
+from ..core.base.errors import Indeterminate
 
 Signals = frozenset[str]
 
@@ -83,7 +83,7 @@ def _result(found: Any) -> str:
 
 
 class Vocabulary:
-    """Many named patterns, matched in one pass.
+    """Many named patterns, matched in one pass. `^` and `$` are the ends of a line.
 
     Open-ended gaps multiply the states of a shared automaton. So an alternative with one enters only up to its gap,
     and is confirmed by itself where that much occurs.
@@ -93,35 +93,36 @@ class Vocabulary:
         self._patterns = patterns
 
     @cached_property
-    def _compiled(self) -> tuple[Any, list[tuple[str, Pattern | None]]]:
+    def _compiled(self) -> tuple[Any, list[str], list[Pattern | None]]:
         compiled = re2.Set.SearchSet(_options(_AUTOMATON_BYTES))
         # RE2 reports a failure as "no match". The first pattern always matches, which tells the two apart.
         compiled.Add(b"^")
-        entries: list[tuple[str, Pattern | None]] = [("", None)]
+        names, wholes = [""], list[Pattern | None]([None])
         for name, pattern in self._patterns.items():
             for head, whole in _alternatives(_source(pattern).decode()):
-                compiled.Add(head.encode())
-                entries.append((name, None if head == whole else Pattern(whole)))
+                compiled.Add(f"(?m){head}".encode())
+                names.append(name)
+                wholes.append(None if head == whole else Pattern(f"(?m){whole}"))
         compiled.Compile()
-        return compiled, entries
+        return compiled, names, wholes
 
-    def signals(self, text: str) -> Signals:
-        compiled, entries = self._compiled
+    def signals(self, text: str, *, confirmed: bool = True) -> Signals:
+        """Unconfirmed, they are quicker to find, and may be too many."""
+        compiled, names, wholes = self._compiled
         if not (found := compiled.Match(_bytes(text))):
             raise Indeterminate("The threat scan ran out of memory.")
         if len(found) == 1:
             return _NONE
         signals = {""}
         for index in found:
-            name, whole = entries[index]
-            if name not in signals and (whole is None or whole.occurs(text)):
-                signals.add(name)
+            if names[index] not in signals and not (confirmed and (whole := wholes[index]) and not whole.occurs(text)):
+                signals.add(names[index])
         return frozenset(signals - {""})
 
 
 def _alternatives(pattern: str) -> Iterator[tuple[str, str]]:
     """Each alternative of one of our own patterns: as far as its first gap, and whole."""
-    flags = pattern[:4] if pattern[:4] in ("(?i)", "(?m)") else ""
+    flags = "(?i)" if pattern.startswith("(?i)") else ""
     start = at = len(flags)
     depth = gap = 0
     while at <= len(pattern):
