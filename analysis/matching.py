@@ -106,8 +106,7 @@ class Vocabulary:
         compiled.Compile()
         return compiled, names, wholes
 
-    def signals(self, text: str, *, confirmed: bool = True) -> Signals:
-        """Unconfirmed, they are quicker to find, and may be too many."""
+    def signals(self, text: str) -> Signals:
         compiled, names, wholes = self._compiled
         if not (found := compiled.Match(_bytes(text))):
             raise Indeterminate("The threat scan ran out of memory.")
@@ -115,7 +114,7 @@ class Vocabulary:
             return _NONE
         signals = {""}
         for index in found:
-            if names[index] not in signals and not (confirmed and (whole := wholes[index]) and not whole.occurs(text)):
+            if names[index] not in signals and (not (whole := wholes[index]) or whole.occurs(text)):
                 signals.add(names[index])
         return frozenset(signals - {""})
 

@@ -12,7 +12,7 @@ from ..core.capability.needs_and_findings import Import, Need
 from .texts import Texts
 
 _SAVES = re.compile(
-    r"""(?<!std(?:out|err))\.(?:
+    r"""\.(?<!std(?:out|err)\.)(?:
       save(?:fig|z|txt|z_compressed|_pretrained|_model)? | m?im(?:write|save) | get_writer | ExcelWriter
     | to_(?:csv|excel|parquet|hdf|feather|pickle|netcdf|zarr|file) | write_(?!text|bytes)[a-z0-9]+
     | write(?=\([^()\n]{1,80},) | writeFile | toFile

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from ...core.base.codec import sha256
 from ...core.base.names import member_id, name_of, slug
-from ...core.base.text import decode_text
 from ...core.capability.needs_and_findings import SkillFacts
 from ...core.declaration.model import ModelDependency, ServiceDependency
 from ...core.declaration.parse import canonical_url
 from ...core.declaration.tree import Files
+from ..texts import Texts
 from .found import Found, valid
 from .imports import is_prose
 
@@ -25,13 +25,13 @@ _INTERFACE = re.compile(r"(?:.*[._-])?(?:openapi|swagger)\.(?:json|ya?ml)", re.I
 _PUBLIC_HOST = re.compile(r"(?:[a-z0-9-]++\.)++[a-z]{2,}(?::\d+)?")
 
 
-def read_models(files: Files, facts: SkillFacts) -> Iterator[Found]:
-    for path, file in sorted(files.items()):
+def read_models(texts: Texts, facts: SkillFacts) -> Iterator[Found]:
+    for path in sorted(texts.files):
         if path.lower().endswith(_MODEL_SUFFIXES):
             name = name_of(valid(member_id, f"model:{path}")) or slug(path)
             yield Found(ModelDependency(name, path), path, 1)
         elif path.endswith(_SCRIPT_SUFFIXES):
-            for number, line in enumerate(decode_text(file.data, path, lenient=True).split("\n"), 1):
+            for number, line in enumerate(texts.text(path).split("\n"), 1):
                 if "model" in line.lower() and not line.lstrip().startswith(("#", "//", "*")):
                     yield from (Found(ModelDependency(m.lower()), path, number) for m in _HOSTED_MODEL.findall(line))
     for need in facts.needs:

@@ -9,10 +9,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from ...core.base.errors import BadInput
-from ...core.base.text import counted, decode_text, excerpt
+from ...core.base.text import counted, excerpt
 from ...core.capability.needs_and_findings import Lint
 from ...core.declaration.parse import parse_declaration
 from ...core.declaration.tree import DECLARATION_FILE, Files, is_instructions
+from ..texts import Texts
 from .found import Clue, Sibling
 
 _UPWARD = re.compile(
@@ -24,25 +25,25 @@ _FROM_PLUGIN = re.compile(r'\$\{?(?:CLAUDE_|CODEX_)?PLUGIN_ROOT\}?"?/(?P<path>[\
 _NAMED = 10
 
 
-def read_links(files: Files, folder: Path | None) -> Iterator[Clue]:
-    """`folder` is where the skill stands. One from an archive has nothing beside it."""
+def read_links(texts: Texts, folder: Path | None) -> Iterator[Clue]:
+    """`folder` is where the skill stands, resolved. One from an archive has nothing beside it."""
     broken: dict[str, str] = {}
-    declared = cache(lambda: _declared_folders(files))  # few skills have a link that needs it
+    declared = cache(lambda: _declared_folders(texts.files))  # few skills have a link that needs it
     looked_up: set[tuple[str, bool]] = set()
-    for file, line, target, is_link in _outward(files):
+    for file, line, target, is_link in _outward(texts):
         if (target, is_link) in looked_up:
             continue
         looked_up.add((target, is_link))
         parts = target.split("/")
         beside = parts[1] if len(parts) > 1 and parts[1] != ".." else ""
         exists = folder is not None and os.path.exists(folder / target)
-        if folder and exists and beside == folder.resolve().name:
+        if folder and exists and beside == folder.name:
             continue
         if folder and exists and is_skill_beside(folder, beside):
             yield Sibling(beside, file, line)
         elif (is_link or is_instructions(parts[-1]) or _is_file(folder, target)) and beside not in declared():
             broken.setdefault(target, f"{excerpt(file)}:{line} links to {excerpt(target)}")
-    broken |= _in_the_plugin(files, folder) if folder else {}
+    broken |= _in_the_plugin(texts, folder) if folder else {}
     if broken:
         first, *others = broken
         named = ", ".join(map(excerpt, others[:_NAMED])) + (", …" if len(others) > _NAMED else "")
@@ -54,15 +55,15 @@ def _is_file(folder: Path | None, target: str) -> bool:
     return folder is not None and os.path.isfile(folder / target)
 
 
-def _in_the_plugin(files: Files, folder: Path) -> dict[str, str]:
+def _in_the_plugin(texts: Texts, folder: Path) -> dict[str, str]:
     """Paths that begin at the plugin's top and lead outside the skill. A plugin is not installed with its skills."""
     broken: dict[str, str] = {}
-    own = f"/{folder.resolve().name}/"
-    for path in sorted(path for path, file in files.items() if b"PLUGIN_ROOT" in file.data):
-        for number, line in enumerate(decode_text(files[path].data, path, lenient=True).split("\n"), 1):
+    own = f"/{folder.name}/"
+    for path in sorted(path for path, file in texts.files.items() if b"PLUGIN_ROOT" in file.data):
+        for number, line in enumerate(texts.text(path).split("\n"), 1):
             for found in _FROM_PLUGIN.finditer(line):
                 target = found["path"].rstrip(".")
-                if own not in f"/{target}/" and target not in files:
+                if own not in f"/{target}/" and target not in texts.files:
                     broken.setdefault(target, f"{excerpt(path)}:{number} links to {excerpt(target)} in its plugin")
     return broken
 
@@ -83,14 +84,14 @@ def _declared_folders(files: Files) -> set[str]:
     return {folder for skill in skills for folder in (skill.folder, skill.name.partition("/")[2]) if folder}
 
 
-def _outward(files: Files) -> Iterator[tuple[str, int, str, bool]]:
+def _outward(texts: Texts) -> Iterator[tuple[str, int, str, bool]]:
     """Each mention of a path outside the skill: file, line, the path from the skill's top, and if it is a link."""
-    for path in sorted(files, key=lambda path: (not is_instructions(path), path)):
-        data = files[path].data
+    for path in sorted(texts.files, key=lambda path: (not is_instructions(path), path)):
+        data = texts.files[path].data
         if path == DECLARATION_FILE or (b"../" not in data and b".\0.\0/" not in data):
             continue
-        for number, line in enumerate(decode_text(data, path, lenient=True).split("\n"), 1):
-            for found in _UPWARD.finditer(line) if "../" in line else ():
+        for number, line in [each for each in enumerate(texts.text(path).split("\n"), 1) if "../" in each[1]]:
+            for found in _UPWARD.finditer(line):
                 base = "" if found["top"] else posixpath.dirname(path)
                 target = posixpath.normpath(posixpath.join(base, unquote(found["path"].rstrip("."))))
                 if target.split("/")[0] == "..":

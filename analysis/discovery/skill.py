@@ -74,15 +74,16 @@ def discover(
 ) -> Discovery:
     """Asks no index. With `folder`, where the skill stands, it also reads the plugin and the skills around it."""
     frontmatter, texts = read_frontmatter(files, limits), texts or Texts(files)
+    folder = folder and folder.resolve()
     plugin = enclosing_plugin(folder, limits) if folder else Plugin()
     clues = [
         *_manifests(files, frontmatter, limits),
         *plugin.clues,
-        *read_links(files, folder),
-        *read_models(files, facts),
+        *read_links(texts, folder),
+        *read_models(texts, facts),
         *read_services(files, facts),
     ]
-    if folder and frontmatter.name not in ("", folder.resolve().name):
+    if folder and frontmatter.name not in ("", folder.name):
         clues.append(Lint("name-folder", f'The name "{excerpt(frontmatter.name)}" differs from that of its folder.'))
     documents, imports = documents_of(texts, limits), list(facts.imports)
     text = Instructions(texts, documents, imports)
@@ -90,7 +91,7 @@ def discover(
     found, elsewhere = npm_manifests.without_private(with_optional(found, unusable, files), files), []
     for skill in read_named_skills(documents.values()):
         if folder and is_skill_beside(folder, skill.name) and (not plugin.name or skill.plugin in ("", plugin.name)):
-            clues += [Sibling(skill.name, skill.file, skill.line)] if skill.name != folder.resolve().name else []
+            clues += [Sibling(skill.name, skill.file, skill.line)] if skill.name != folder.name else []
         else:
             elsewhere.append(skill)
     siblings = {sibling.folder: sibling for sibling in reversed(_only(Sibling, clues))}

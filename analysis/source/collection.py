@@ -88,7 +88,7 @@ def _naming_files(folder: Path, limits: Limits) -> Files:
     files = {}
     for path in folder.iterdir():
         wanted = path.name == DECLARATION_FILE or is_instructions(path.name)
-        if wanted and path.is_file() and path.resolve().is_relative_to(folder.resolve()):
+        if wanted and path.is_file() and (not path.is_symlink() or path.resolve().is_relative_to(folder.resolve())):
             with path.open("rb") as stream:
                 files[path.name] = File(stream.read(limits.declaration_bytes))
     return files

@@ -21,7 +21,7 @@ from .configuration import Launch, is_mcp_file, launches, misuse, parse_json
 from .disguises import invisible_content, plain, unusual_characters
 from .mentions import is_deny_name
 from .misspellings import misspelt_requirements
-from .signals import signals_of
+from .signals import COMMANDS, WORDS
 from .statements import Hit
 
 _PROSE_FILES = (".txt", ".rst", ".adoc", ".cursorrules")
@@ -46,8 +46,12 @@ class Document:
         return bool(self.parsed) and self.blocks[0].role == "script"
 
     @cached_property
-    def signals(self) -> Signals:
-        return signals_of(as_matched(self.blocks))
+    def says(self) -> Signals:
+        return WORDS.signals(as_matched(self.blocks))
+
+    @cached_property
+    def decodes(self) -> bool:
+        return "decode" in COMMANDS.signals(as_matched(self.blocks))
 
     def is_parsed(self, block: Block) -> bool:
         if block.is_prose or not self.parsed:

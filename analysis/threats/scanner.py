@@ -41,7 +41,7 @@ _Graded = tuple[Hit, Severity]
 
 _DEEPEST_ENCODING = 2
 _MOST_OF_A_RULE_IN_A_FILE = 20
-_BLOCKS_AT_ONCE = 12
+_BLOCKS_AT_ONCE = 10
 _LETTERS = Alphabet(ascii_lowercase + digits + "./:@_-")
 
 
@@ -124,16 +124,13 @@ class _Scan:
 
     @cached_property
     def _obeys_lists(self) -> bool:
-        return any("runs_what_is_listed" in each.signals for each in self._documents)
+        return any("runs_what_is_listed" in each.says for each in self._documents)
 
     def _graded(
         self, document: Document, hit: Hit, statement: Statement, block: Block, *, is_parsed: bool = False
     ) -> Iterator[_Graded]:
-        if document.signals & {
-            "runs_what_was_shown",
-            "runs_what_is_listed",
-        }:  # no introduction makes an example harmless
-            block = replace(block, heading="", lead="")
+        if document.says & {"runs_what_was_shown", "runs_what_is_listed"}:
+            block = replace(block, heading="", lead="")  # no introduction makes an example harmless
         match stance(hit, statement, block, is_parsed=is_parsed, obeys_lists=self._obeys_lists):
             case "meant":
                 yield _meant(hit)
@@ -214,7 +211,7 @@ class _Scan:
                     reason = hit.reason if hit.reason.startswith("once decoded") else f"once decoded, {hit.reason}"
                     yield _meant(Hit("encoded-payload", line, reason, hit.source))
             is_address = text.startswith(("http://", "https://")) and not hosts.is_local(hosts.host_of(text))
-            if is_address and (line in launch_lines or "decode" in document.signals):
+            if is_address and (line in launch_lines or document.decodes):
                 yield _meant(Hit("encoded-address", line, "carries an encoded address", text))
 
 
@@ -223,7 +220,7 @@ def _suspects(document: Document) -> Iterator[Block]:
     for at in range(0, len(document.blocks), _BLOCKS_AT_ONCE):
         batch = document.blocks[at : at + _BLOCKS_AT_ONCE]
         if batch[1:]:
-            signals = signals_of(as_matched(batch), confirmed=False)
+            signals = signals_of(as_matched(batch))
             batch = batch if any(_is_suspect(signals, role) for role in {block.role for block in batch}) else ()
         for block in batch:
             signals = WORDS.signals(text := as_matched([block]))

@@ -18,9 +18,9 @@ KEY_IN_USE = Pattern(
 )
 
 
-def signals_of(text: str, *, confirmed: bool = True) -> Signals:
+def signals_of(text: str) -> Signals:
     """Of text of any length. It holds all the signals of its statements."""
-    return WORDS.signals(text, confirmed=confirmed) | COMMANDS.signals(text, confirmed=confirmed)
+    return WORDS.signals(text) | COMMANDS.signals(text)
 
 
 def signals_of_statement(text: str) -> Signals:

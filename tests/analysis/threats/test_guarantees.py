@@ -75,7 +75,6 @@ def test_statements_are_bounded(split, unit):
 def test_any_text_is_scanned_and_findings_lie_within_it(text):
     for found in findings({"a.md": text, "a.sh": text, ".mcp.json": text}):
         assert 1 <= found.line <= text.count("\n") + 1
-    assert signals_of(text, confirmed=False) >= signals_of(text)
     assert signals_of(text) == {name for name, each in UNSPLIT.items() if each.occurs(text)}
 
 

@@ -21,9 +21,9 @@ def seen():
     alone, signals, causes = set(), set(), defaultdict(set)
     match, collect = matching.Vocabulary.signals, scanner._findings
 
-    def matched(self, text, confirmed=True):
-        signals.update(match(self, text))
-        return match(self, text, confirmed=confirmed)
+    def matched(self, text):
+        signals.update(found := match(self, text))
+        return found
 
     def named(check):
         return lambda case: (hit._replace(reason=check.__name__) for hit in check(case))
