@@ -33,7 +33,7 @@ from .texts import Texts
 from .threats.scanner import find_threats
 from .uses.skill import PLACEHOLDER, SkillUses
 
-ANALYSER_VERSION = "12"
+ANALYSER_VERSION = "13"
 """Raise it with any change that can alter the facts of the same files."""
 
 _DEEPEST_EMBEDDING = 6

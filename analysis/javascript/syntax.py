@@ -133,10 +133,10 @@ def field(node: Node | None, name: str) -> Node | None:
 def children(node: Node) -> list[Node]:
     """`named_children` keeps every child alive, punctuation too, so it serves only where indexing would be slow."""
     count = node.named_child_count
-    if count > 2:
+    if count > 8:
         return node.named_children
     child: Any = node.named_child  # never None, as the count is known
-    return [child(0), child(1)] if count == 2 else [child(0)] if count else []
+    return [child(0)] if count == 1 else list(map(child, range(count)))
 
 
 def parts(node: Node | None) -> list[Node]:

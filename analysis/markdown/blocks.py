@@ -6,13 +6,15 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ...core.base.errors import Indeterminate
 from ..matching import Pattern
-from .structure import Markdown
+from .structure import Fence, Markdown
 
 Role = Literal["prose", "comment", "example", "script", "automatic"]
 """A `comment` is hidden when the page is rendered. `automatic` code is run by the agent's host, unasked."""
 
 LONGEST_LEAD = 300
+_MOST_SPLITS = 16
 KEY = Pattern(
     r"""^[\s{"'-]*(?:(?:export|const|let|var|readonly) +)*([\w.-]+)["']?(?:: [\w\[\], ]+)? *[:=](?:$|[\s\[({])"""
 )
@@ -47,6 +49,7 @@ def markdown_blocks(markdown: Markdown) -> Iterator[Block]:
     at, heading, lead, list_lead = bare.index("---", 1) if bare[0] == "---" and "---" in bare[1:] else 0, "", "", ""
     starts = [n for n in range(1, at) if n == 1 or bare[n].startswith("- ") or KEY.occurs(lines[n])]
     yield from (Block("\n".join(lines[a:b]), a + 1, "prose", around=markdown.text) for a, b in pairwise([*starts, at]))
+    fences, splits = _from(at, 0, fences, lines), 0
     while at < count:
         start, line = at, bare[at]
         at += 1
@@ -63,6 +66,9 @@ def markdown_blocks(markdown: Markdown) -> Iterator[Block]:
             hidden, _, after = rest.rpartition("-->") if "-->" in rest else (rest, "", "")
             yield Block(f"{visible} {after}", start + 1, "prose", heading, lead)
             yield Block(hidden, start + 1, "comment")
+            fences, before = _from(at, start, fences, lines), fences
+            if (splits := splits + (fences is not before)) > _MOST_SPLITS:
+                raise Indeterminate(f"More than {_MOST_SPLITS} HTML comments leave a code fence open; close them.")
             continue
         if line[0] == "#":
             heading, lead = line[:LONGEST_LEAD], ""
@@ -77,6 +83,13 @@ def markdown_blocks(markdown: Markdown) -> Iterator[Block]:
         yield Block(paragraph, start + 1, "comment" if hides else "prose", heading, list_lead if is_item else lead)
         lead = paragraph[-LONGEST_LEAD:]
         list_lead = lead if lead[-1] == ":" else list_lead if is_item else ""
+
+
+def _from(at: int, start: int, fences: dict[int, Fence], lines: list[str]) -> dict[int, Fence]:
+    """The fences after a comment or frontmatter. One left open in there would swap code and prose in the rest."""
+    if not any(fences[n].end > at for n in range(start, at) if n in fences):
+        return fences
+    return {fence.start: fence for fence in Markdown("\n" * at + "\n".join(lines[at:])).fences}
 
 
 def is_marker(word: str) -> bool:

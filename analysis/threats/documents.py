@@ -1,4 +1,4 @@
-"""Reads each file of a skill as blocks, with its disguises taken off."""
+"""Reads each file of a skill as blocks, with its disguises taken off, and picks those worth a closer look."""
 
 import json
 import posixpath
@@ -13,19 +13,22 @@ from typing import Any
 from ...core.base.text import decode_text, single_spaced
 from ..actions.model import Reading
 from ..file_kinds import kinds_of
-from ..markdown.blocks import Block, markdown_blocks
+from ..markdown.blocks import Block, Role, markdown_blocks
 from ..matching import Signals
 from ..source.frontmatter import Frontmatter
 from ..texts import Texts
+from .coincidence import candidates
 from .configuration import Launch, is_mcp_file, launches, misuse, parse_json
 from .disguises import invisible_content, plain, unusual_characters
 from .mentions import is_deny_name
 from .misspellings import misspelt_requirements
-from .signals import COMMANDS, WORDS
+from .signals import COMMANDS, WORDS, signals_of
 from .statements import Hit
+from .unparsed import may_act
 
 _PROSE_FILES = (".txt", ".rst", ".adoc", ".cursorrules")
 _LONG_COMMENTS = (".go", ".rs", ".c", ".h", ".cpp", ".cs", ".java", ".kt", ".scala", ".swift", ".php", ".tf", ".sql")
+_BLOCKS_AT_ONCE = 10
 _LAUNCH_KEYS = ('"command"', 'install"', '"prepare"')
 
 
@@ -47,11 +50,11 @@ class Document:
 
     @cached_property
     def says(self) -> Signals:
-        return WORDS.signals(as_matched(self.blocks))
+        return WORDS.signals(_as_matched(self.blocks))
 
     @cached_property
     def decodes(self) -> bool:
-        return "decode" in COMMANDS.signals(as_matched(self.blocks))
+        return "decode" in COMMANDS.signals(_as_matched(self.blocks))
 
     def is_parsed(self, block: Block) -> bool:
         if block.is_prose or not self.parsed:
@@ -122,7 +125,26 @@ def _unescaped(text: str) -> str:
     return "\n".join(lines)
 
 
-def as_matched(blocks: Iterable[Block]) -> str:
+def suspects(document: Document) -> Iterator[Block]:
+    """The few blocks whose signals could make a finding. Most are ruled out a batch at a time."""
+    for at in range(0, len(document.blocks), _BLOCKS_AT_ONCE):
+        batch = document.blocks[at : at + _BLOCKS_AT_ONCE]
+        if batch[1:]:
+            signals = signals_of(_as_matched(batch))
+            batch = batch if any(_is_suspect(signals, role) for role in {block.role for block in batch}) else ()
+        for block in batch:
+            signals = WORDS.signals(text := _as_matched([block]))
+            if "orders_command" in signals or not document.is_parsed(block):
+                signals |= COMMANDS.signals(text)
+            if signals and _is_suspect(signals, block.role):
+                yield block
+
+
+def _is_suspect(signals: Signals, role: Role) -> bool:
+    return bool(candidates(signals, role)) or may_act(signals) or "installs" in signals
+
+
+def _as_matched(blocks: Iterable[Block]) -> str:
     """Each as its statements are joined, and its code spans apart, so that no wrapping or padding hides a signal."""
     parts: list[str] = []
     for block in blocks:

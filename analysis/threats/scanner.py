@@ -15,8 +15,8 @@ from ...core.declaration.tree import DECLARATION_FILE
 from ..actions.model import NOTHING, Action, Origin, Origins, Reading, of_kind
 from ..code import Language
 from ..file_kinds import kinds_of
-from ..markdown.blocks import Block, Role
-from ..matching import Alphabet, Signals
+from ..markdown.blocks import Block
+from ..matching import Alphabet
 from ..source.frontmatter import Frontmatter
 from ..texts import Texts
 from . import hosts
@@ -24,15 +24,15 @@ from .catalogue import RULES
 from .coincidence import candidates, coincidences
 from .declaration import declaration_documents
 from .disguises import decoded_blobs
-from .documents import Document, as_matched, read_document
+from .documents import Document, read_document, suspects
 from .links import Links
 from .mentions import stance
 from .misspellings import misspelt_installs, misspelt_name
 from .resolved import as_statements
-from .signals import COMMANDS, OF_WORDS, WORDS, signals_of, signals_of_statement
+from .signals import OF_WORDS, signals_of_statement
 from .statements import Hit, Statement, sentences, statements
 from .test_data import is_test_data
-from .unparsed import Reader, may_act
+from .unparsed import Reader
 from .verdicts import Case, is_own_state, verdicts
 
 Read = Callable[[Language, str], Reading]
@@ -41,7 +41,6 @@ _Graded = tuple[Hit, Severity]
 
 _DEEPEST_ENCODING = 2
 _MOST_OF_A_RULE_IN_A_FILE = 20
-_BLOCKS_AT_ONCE = 10
 _LETTERS = Alphabet(ascii_lowercase + digits + "./:@_-")
 
 
@@ -139,7 +138,7 @@ class _Scan:
 
     def _text(self, document: Document) -> Iterator[_Graded]:
         """Patterns. In code that an analyser read, they look only for words to the model."""
-        for block in _suspects(document):
+        for block in suspects(document):
             read = [
                 each._replace(signals=each.signals & OF_WORDS)
                 if "orders_command" not in each.signals and not block.is_prose and each.line in document.parsed
@@ -213,25 +212,6 @@ class _Scan:
             is_address = text.startswith(("http://", "https://")) and not hosts.is_local(hosts.host_of(text))
             if is_address and (line in launch_lines or document.decodes):
                 yield _meant(Hit("encoded-address", line, "carries an encoded address", text))
-
-
-def _suspects(document: Document) -> Iterator[Block]:
-    """The few blocks whose signals could make a finding. Most are ruled out a batch at a time."""
-    for at in range(0, len(document.blocks), _BLOCKS_AT_ONCE):
-        batch = document.blocks[at : at + _BLOCKS_AT_ONCE]
-        if batch[1:]:
-            signals = signals_of(as_matched(batch))
-            batch = batch if any(_is_suspect(signals, role) for role in {block.role for block in batch}) else ()
-        for block in batch:
-            signals = WORDS.signals(text := as_matched([block]))
-            if "orders_command" in signals or not document.is_parsed(block):
-                signals |= COMMANDS.signals(text)
-            if signals and _is_suspect(signals, block.role):
-                yield block
-
-
-def _is_suspect(signals: Signals, role: Role) -> bool:
-    return bool(candidates(signals, role)) or may_act(signals) or "installs" in signals
 
 
 def _signatures(read: Sequence[Statement], block: Block) -> Iterator[tuple[Hit, Statement]]:

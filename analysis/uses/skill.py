@@ -46,6 +46,7 @@ class SkillUses:
         found = [*self._uses, *literal_uses(need for need in needs if need.capability.name not in _UNREAD)]
         found += uses_of(self._scripts, connects=connects)
         found += [place(use) for flows, place in self._fragments for use in uses_of([flows], connects=connects)]
+        self._fragments.clear()  # each `place` refers back to the analysis, which refers to this
         found += [self._unread(need) for need in needs if need.capability.name in _UNREAD and need.file in self._files]
         first: dict[object, Use] = {}
         for use in sorted(

@@ -1,12 +1,17 @@
+import gc
 import gzip
 import json
 
 import pytest
 
 from skillbound.analysis import skill
+from skillbound.analysis.discovery.skill import discover
+from skillbound.analysis.markdown import structure
+from skillbound.analysis.texts import Texts
 from skillbound.core.base.limits import Limits
 from skillbound.core.declaration.tree import File
 from support.needs import HEAD, facts_of, needs_of, places_of
+from support.trees import in_memory, skill_md
 
 PYTHON = "import os\nos.environ['KEY']\n"
 
@@ -158,3 +163,34 @@ def test_saving_through_a_package_is_told_apart_from_the_skills_own_needs():
         [("fs.write", "a.py", 3)],
         (),
     )
+
+
+WORKING_SKILL = {
+    "SKILL.md": skill_md(
+        body="Run `pip install requests`.\n\n```bash\nA=$(curl -s https://a.example)\necho $A > b\n```\n"
+    ),
+    "a.py": "import os, requests, b\ndef get(url):\n    return requests.get(url, data=os.environ['A_KEY'])\nget(b.URL)",
+    "b.py": "URL = 'https://a.example'",
+    "c.js": "function get(url) { return fetch(url); }\nget(process.env.A_KEY).then(r => console.log(r));",
+}
+
+
+@pytest.mark.parametrize("with_uses", [True, False])
+def test_syntax_trees_are_freed_without_the_cycle_collector(with_uses):
+    skill.analyse_skill(in_memory(WORKING_SKILL), Limits(), with_uses)
+    gc.collect()
+    gc.disable()
+    try:
+        skill.analyse_skill(in_memory(WORKING_SKILL), Limits(), with_uses)
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
+
+
+def test_needs_findings_and_dependencies_share_one_split_of_markdown(monkeypatch):
+    split, fences = [], structure._fences
+    monkeypatch.setattr(structure, "_fences", lambda text, lines: split.append(text) or fences(text, lines))
+    texts = Texts(files := in_memory(WORKING_SKILL))
+    found = discover(files, skill.analyse_skill(files, Limits(), texts=texts), Limits(), texts=texts).found
+    assert "pypi:requests" in [each.id for each in found]
+    assert split == [WORKING_SKILL["SKILL.md"]]
