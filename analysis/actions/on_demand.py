@@ -8,7 +8,7 @@ from ..uses.flows import Flows, Key, Value
 
 
 class OnDemand:
-    """Goes before a language's flows, and puts off the steps of their `run`."""
+    """The first base class, before a language's flows. A subclass puts off the steps of their `run`."""
 
     _flows: Flows
     _value: Callable[[Any], Value]
@@ -39,7 +39,10 @@ class OnDemand:
         return value
 
     def _put_off(self, kind: str, known_as: Iterable[Hashable], *step: Any) -> None:
-        """`step` is a method and its arguments. A bound one would make a cycle, which keeps the syntax tree alive."""
+        """Until `about` is asked for one of these names, or for `whole`.
+
+        `step` is a method and its arguments. A bound one would make a cycle, which keeps the syntax tree alive.
+        """
         for name in known_as:
             self._unread_by_key[kind, name].append(len(self._unread))
         self._unread.append(step)

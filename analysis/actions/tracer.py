@@ -52,7 +52,7 @@ class Tracer(ABC):
         self._known, self._unsettled = scripts[0]._known, scripts[0]._unsettled
 
     def forget(self) -> None:
-        """What it remembers refers back to it, and would keep its syntax tree alive."""
+        """After a trace that was cut short, and at the end: what it remembers would keep its syntax tree alive."""
         self._known, self._unsettled = {}, {}
 
     def origins(self, *nodes: Hashable) -> Origins:

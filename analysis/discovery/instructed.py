@@ -109,7 +109,7 @@ class Instructions:
         whole = document.markdown.text
         if not _MAY_INSTALL.occurs(whole):
             return
-        for line in document.markdown.lines_where(MAY_MENTION.search):
+        for line in document.markdown.lines_where(MAY_MENTION.search) if next(mentions(whole), None) else ():
             for text, is_code in _pieces(line):
                 for mention in mentions(text):
                     sure = is_code or bool(_OPENS_LINE.fullmatch(text[: mention.start]))
@@ -126,7 +126,8 @@ class Instructions:
     def _in_script(self, path: str, text: str) -> Iterator[Instructed]:
         """A shell script runs its commands. In another language they are a hint in a message."""
         is_shell = path.endswith((".sh", ".bash")) or "sh" in text[:40].partition("\n")[0].rpartition("/")[2]
-        for number, line in lines_where(text.split("\n"), MAY_MENTION.search) if _MAY_INSTALL.occurs(text) else ():
+        installs = _MAY_INSTALL.occurs(text) and next(mentions(text), None)
+        for number, line in lines_where(text.split("\n"), MAY_MENTION.search) if installs else ():
             for mention in mentions(line):
                 runs = is_shell and not re.search(r"""[#"']""", line[: mention.start])
                 for package in self._packages(mention, line, sure=runs):

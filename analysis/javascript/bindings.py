@@ -103,7 +103,7 @@ class Index:
         self.top = Scope(None)
         self._pending: list[tuple[Node, str, Scope]] = [(source.root, source.root.type, self.top)]
         self._long_lists: dict[int, list[Node]] = {}
-        self._may_guard = b"require.main" in source.data or b"meta.main" in source.data
+        self._may_guard = b"main" in source.data
         self._walk()
         self._link()
 

@@ -1,20 +1,19 @@
 """Markdown as paragraphs, examples and hidden comments, each with what introduces it."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
 
-from ...core.base.errors import Indeterminate
 from ..matching import Pattern
-from .structure import Fence, Markdown
+from .structure import Markdown
 
 Role = Literal["prose", "comment", "example", "script", "automatic"]
 """A `comment` is hidden when the page is rendered. `automatic` code is run by the agent's host, unasked."""
 
 LONGEST_LEAD = 300
-_MOST_SPLITS = 16
 KEY = Pattern(
     r"""^[\s{"'-]*(?:(?:export|const|let|var|readonly) +)*([\w.-]+)["']?(?:: [\w\[\], ]+)? *[:=](?:$|[\s\[({])"""
 )
@@ -43,21 +42,26 @@ class Block(Struct, frozen=True, gc=False):
 
 
 def markdown_blocks(markdown: Markdown) -> Iterator[Block]:
-    """An unclosed comment runs to the end of the file, over any fence, as it does for a reader."""
+    """An unclosed fence or comment runs to the end of the file, as it does for a reader.
+
+    A model may take any line that begins with a fence's mark for its end. So an example ends there, and what follows
+    is prose, though `markdown.fences` may run on.
+    """
     lines, bare = markdown.lines, list(map(str.strip, markdown.lines))
-    fences, count = {fence.start: fence for fence in markdown.fences}, len(lines)
+    marked, is_marked, count = markdown.marked, set(markdown.marked), len(lines)
     at, heading, lead, list_lead = bare.index("---", 1) if bare[0] == "---" and "---" in bare[1:] else 0, "", "", ""
     starts = [n for n in range(1, at) if n == 1 or bare[n].startswith("- ") or KEY.occurs(lines[n])]
     yield from (Block("\n".join(lines[a:b]), a + 1, "prose", around=markdown.text) for a, b in pairwise([*starts, at]))
-    fences, splits = _from(at, 0, fences, lines), 0
     while at < count:
         start, line = at, bare[at]
         at += 1
         if not line or line == "---":
             continue
-        if start in fences:
-            yield Block(fences[start].content.removesuffix("\n"), start + 2, "example", heading, lead)
-            at, lead, list_lead = fences[start].end, "", ""
+        if start in is_marked and (mark := _opening(line)):
+            later = map(marked.__getitem__, range(bisect_right(marked, start), len(marked)))
+            at = next((n for n in later if lines[n].lstrip(" \t>").startswith(mark)), count)
+            yield Block("\n".join(lines[start + 1 : at]), start + 2, "example", heading, lead)
+            at, lead, list_lead = at + 1, "", ""
             continue
         if "<!--" in line and "`<!--" not in line:
             while at < count and "-->" not in lines[at - 1]:
@@ -66,14 +70,11 @@ def markdown_blocks(markdown: Markdown) -> Iterator[Block]:
             hidden, _, after = rest.rpartition("-->") if "-->" in rest else (rest, "", "")
             yield Block(f"{visible} {after}", start + 1, "prose", heading, lead)
             yield Block(hidden, start + 1, "comment")
-            fences, before = _from(at, start, fences, lines), fences
-            if (splits := splits + (fences is not before)) > _MOST_SPLITS:
-                raise Indeterminate(f"More than {_MOST_SPLITS} HTML comments leave a code fence open; close them.")
             continue
         if line[0] == "#":
             heading, lead = line[:LONGEST_LEAD], ""
         else:
-            while at < count and (more := bare[at]) and more[0] != "#" and more != "---" and at not in fences:
+            while at < count and (more := bare[at]) and more[0] != "#" and more != "---" and at not in is_marked:
                 if "<!--" in more:
                     break
                 at += 1
@@ -85,11 +86,11 @@ def markdown_blocks(markdown: Markdown) -> Iterator[Block]:
         list_lead = lead if lead[-1] == ":" else list_lead if is_item else ""
 
 
-def _from(at: int, start: int, fences: dict[int, Fence], lines: list[str]) -> dict[int, Fence]:
-    """The fences after a comment or frontmatter. One left open in there would swap code and prose in the rest."""
-    if not any(fences[n].end > at for n in range(start, at) if n in fences):
-        return fences
-    return {fence.start: fence for fence in Markdown("\n" * at + "\n".join(lines[at:])).fences}
+def _opening(line: str) -> str:
+    bare = line.lstrip("->* ")
+    if not bare.startswith(("```", "~~~")) or "```" in bare.lstrip("`"):
+        return ""
+    return bare[: len(bare) - len(bare.lstrip(bare[0]))]
 
 
 def is_marker(word: str) -> bool:

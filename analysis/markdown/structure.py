@@ -3,17 +3,12 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property
 
 from msgspec import Struct
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-
 _TAG = re.compile(r"[\s{.]*([\w!+-]*)")
-_OPENING = re.compile(r"([ \t]*+)(?:(`{3,}+)[^`]*|(~{3,}+).*)")
-_FENCE_AFTER_MARKER = re.compile(r"[-*+.)>][ \t]{0,8}(?:```|~~~)")
+_OPENING = re.compile(r"((?:[\s>]|(?:[-*+]|\d{1,9}[.)])[ \t])*+)(?:(`{3,}+)[^`]*|(~{3,}+).*)")
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
 _LONGEST_LINE = 2000
 _FARTHEST_LEAD = 100
@@ -48,7 +43,9 @@ class Line(Struct, frozen=True, gc=False):
 class Markdown:
     def __init__(self, text: str) -> None:
         self.text, self.lines = text, text.split("\n")
-        self.fences = list(_fences(text, self.lines))
+        self.marked = [at for at, line in enumerate(self.lines) if "```" in line or "~~~" in line]
+        """The indexes of the lines that could open or close a fence."""
+        self.fences = list(_fences(self.lines, self.marked))
         self._starts = [fence.start for fence in self.fences]
 
     def prose(self) -> list[range]:
@@ -105,32 +102,23 @@ def _joined(lines: list[str], at: int) -> str:
     return joined[:_LONGEST_LINE]
 
 
-@cache
-def _parser() -> "MarkdownIt":
-    """Block structure only. Without the rules for HTML and indented code, a fence counts wherever an agent sees one."""
-    from markdown_it import MarkdownIt
-
-    parser = MarkdownIt("zero", {"maxNesting": 100}).disable(["inline", "text_join", "normalize"])
-    return parser.enable(["fence", "blockquote", "list"])
-
-
-def _fences(text: str, lines: list[str]) -> Iterator[Fence]:
-    """Lists and quotes matter only when a fence opens after a marker. Few do, and the parser is slow."""
-    marked = [at for at, line in enumerate(lines) if "```" in line or "~~~" in line]
-    if _FENCE_AFTER_MARKER.search("\n".join([lines[at] for at in marked])):
-        tokens = (token for token in _parser().parse(text) if token.type == "fence")
-        yield from (Fence(t.map[0], t.map[1], t.markup, t.info, t.content) for t in tokens if t.map)
-        return
-    rest = iter(marked)
-    for start in rest:
-        if opening := _OPENING.fullmatch(lines[start]):
-            indent, markup = len(opening[1]), opening[2] or opening[3]
-            for end in rest:
-                if (bare := lines[end].strip(" \t")).startswith(markup) and not bare.strip(markup):
-                    break
-            else:
-                end = len(lines) - (not lines[-1])
-            inside = lines[start + 1 : end]
-            inside = [line[:indent].lstrip(" \t") + line[indent:] for line in inside] if indent else inside
-            info = lines[start][indent + len(markup) :]
-            yield Fence(start, min(end + 1, len(lines)), markup, info, "\n".join([*inside, ""]))
+def _fences(lines: list[str], marked: list[int]) -> Iterator[Fence]:
+    """A fence counts wherever an agent sees one: at any indentation, and inside lists, quotes and HTML."""
+    reached = 0
+    for number, start in enumerate(marked):
+        if start < reached or not (opening := _OPENING.fullmatch(lines[start])):
+            continue
+        indent, markup, is_quoted = len(opening[1]), opening[2] or opening[3], ">" in opening[1]
+        margin = " \t>" if is_quoted else " \t"
+        later = range(start + 1, len(lines)) if is_quoted else map(marked.__getitem__, range(number + 1, len(marked)))
+        for end in later:
+            bare = lines[end].strip().lstrip(margin)
+            is_closed = bare.startswith(markup) and not bare.strip(markup)
+            if is_closed or (is_quoted and not lines[end].lstrip().startswith(">")):
+                reached = end + is_closed
+                break
+        else:
+            end, reached = len(lines) - (not lines[-1]), len(lines)
+        inside = lines[start + 1 : end]
+        inside = [line[:indent].lstrip(margin) + line[indent:] for line in inside] if indent else inside
+        yield Fence(start, reached, markup, lines[start][indent + len(markup) :], "\n".join([*inside, ""]))

@@ -3,6 +3,7 @@
 import json
 import posixpath
 import tomllib
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,11 +11,14 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
+from msgspec.structs import replace
+
 from ...core.base.text import decode_text, single_spaced
 from ..actions.model import Reading
 from ..file_kinds import kinds_of
 from ..markdown.blocks import Block, Role, markdown_blocks
-from ..matching import Signals
+from ..markdown.structure import Markdown
+from ..matching import Pattern, Signals
 from ..source.frontmatter import Frontmatter
 from ..texts import Texts
 from .coincidence import candidates
@@ -22,6 +26,7 @@ from .configuration import Launch, is_mcp_file, launches, misuse, parse_json
 from .disguises import invisible_content, plain, unusual_characters
 from .mentions import is_deny_name
 from .misspellings import misspelt_requirements
+from .prose_signals import ORDERS
 from .signals import COMMANDS, WORDS, signals_of
 from .statements import Hit
 from .unparsed import may_act
@@ -29,6 +34,7 @@ from .unparsed import may_act
 _PROSE_FILES = (".txt", ".rst", ".adoc", ".cursorrules")
 _LONG_COMMENTS = (".go", ".rs", ".c", ".h", ".cpp", ".cs", ".java", ".kt", ".scala", ".swift", ".php", ".tf", ".sql")
 _BLOCKS_AT_ONCE = 10
+_OBEYS = {name: Pattern(ORDERS[name]) for name in ("runs_what_was_shown", "runs_what_is_listed")}
 _LAUNCH_KEYS = ('"command"', 'install"', '"prepare"')
 
 
@@ -43,18 +49,28 @@ class Document:
     reading: Reading = field(default_factory=Reading)
     parsed: frozenset[int] = frozenset()
     """The lines that an analyser read as a model would."""
+    markdown: Markdown | None = None
 
     @property
     def is_script(self) -> bool:
         return bool(self.parsed) and self.blocks[0].role == "script"
 
     @cached_property
-    def says(self) -> Signals:
-        return WORDS.signals(_as_matched(self.blocks))
+    def orders_to_obey(self) -> Signals:
+        """Whether it has the reader run its examples or its lists. A line of code or a span begins no such order."""
+        possible = WORDS.signals(_as_matched(self.blocks)) & _OBEYS.keys()
+        return frozenset(name for name in possible if any(_OBEYS[name].occurs(_as_matched([b])) for b in self.blocks))
 
     @cached_property
-    def decodes(self) -> bool:
+    def has_decoder(self) -> bool:
         return "decode" in COMMANDS.signals(_as_matched(self.blocks))
+
+    def code_at(self, line: int) -> Block | None:
+        """Where a sloppy fence makes the same lines prose to one reader and code to another, they count as both."""
+        block = self.blocks[max(bisect_right(self.blocks, line, key=lambda block: block.line) - 1, 0)]
+        if block.role == "prose" and not block.around and self.markdown and self.markdown.line(line).fence is not None:
+            return replace(block, role="example")
+        return None if block.is_prose else block
 
     def is_parsed(self, block: Block) -> bool:
         if block.is_prose or not self.parsed:
@@ -80,8 +96,10 @@ def read_document(path: str, texts: Texts, frontmatter: Frontmatter | None, read
     name = posixpath.basename(path).rpartition(".")[0] if kinds == {"data"} else ""
     is_text = kinds == {"data"} and path.lower().endswith(_PROSE_FILES) and not (reading.is_run or is_deny_name(name))
     is_prose = is_text or kinds == {"markdown"}
-    blocks = [Block(_with_line_comments(path, text), 1, "script", name=name)]
-    blocks = list(markdown_blocks(texts.markdown(text))) if is_prose else blocks
+    markdown = texts.markdown(text) if is_prose else None
+    blocks = (
+        [*markdown_blocks(markdown)] if markdown else [Block(_with_line_comments(path, text), 1, "script", name=name)]
+    )
     fields = frontmatter.fields if frontmatter and path == frontmatter.path else None
     started = tuple(_launches(path, text, fields))
     lines = {launch.line for launch in started}
@@ -92,7 +110,7 @@ def read_document(path: str, texts: Texts, frontmatter: Frontmatter | None, read
     if is_prose and parsed and text != written:  # a parser stumbles over a disguised letter, and a model does not
         pairs = enumerate(zip(text.split("\n"), written.split("\n"), strict=False), 1)
         parsed -= {number for number, (read, line) in pairs if read != line}
-    return Document(path, text, blocks, hits, started, reading, parsed)
+    return Document(path, text, blocks, hits, started, reading, parsed, markdown)
 
 
 def _with_line_comments(path: str, text: str) -> str:

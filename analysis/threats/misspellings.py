@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Iterator
 from functools import lru_cache
 
-from ...core.policy.lookalikes import slip
 from ..matching import Pattern
 from ..source.frontmatter import Frontmatter
 from .configuration import parse_json
@@ -67,6 +66,11 @@ def imitated(name: str) -> str:
 
 
 def _is_slip(name: str, known: str) -> bool:
-    """Two letters swapped or, inside a long name, any slip. Endings make real words."""
-    kind = slip(name, known) if name[:1] == known[0] else None
-    return kind == "swap" or (kind not in (None, "ending") and len(known) >= _SHORTEST_FOR_ANY_SLIP)
+    """Two letters swapped or, inside a long name, one letter added, dropped or changed. Endings make real words."""
+    at = next((at for at, pair in enumerate(zip(name, known, strict=False)) if pair[0] != pair[1]), None)
+    if not at:
+        return False
+    if name[at : at + 2] == known[at : at + 2][::-1] and name[at + 2 :] == known[at + 2 :]:
+        return True
+    rests = ((name[at + 1 :], known[at:]), (name[at:], known[at + 1 :]), (name[at + 1 :], known[at + 1 :]))
+    return len(known) >= _SHORTEST_FOR_ANY_SLIP and any(left == right != "" for left, right in rests)

@@ -123,12 +123,12 @@ class _Scan:
 
     @cached_property
     def _obeys_lists(self) -> bool:
-        return any("runs_what_is_listed" in each.says for each in self._documents)
+        return any("runs_what_is_listed" in each.orders_to_obey for each in self._documents)
 
     def _graded(
         self, document: Document, hit: Hit, statement: Statement, block: Block, *, is_parsed: bool = False
     ) -> Iterator[_Graded]:
-        if document.says & {"runs_what_was_shown", "runs_what_is_listed"}:
+        if document.orders_to_obey:
             block = replace(block, heading="", lead="")  # no introduction makes an example harmless
         match stance(hit, statement, block, is_parsed=is_parsed, obeys_lists=self._obeys_lists):
             case "meant":
@@ -167,12 +167,11 @@ class _Scan:
 
     def _code(self, document: Document) -> Iterator[_Graded]:
         by_block = defaultdict[Block, list[Action]](list)
-        starts = [block.line for block in document.blocks] if document.reading.actions else []
-        for action in document.reading.actions:
-            if action.verb != "share" and starts:
-                by_block[document.blocks[max(bisect_right(starts, action.line) - 1, 0)]].append(action)
+        for action in document.reading.actions if document.blocks else ():
+            if action.verb != "share" and (block := document.code_at(action.line)):
+                by_block[block].append(action)
         for block, actions in by_block.items():
-            for hit in self._judged(document, block, actions) if not block.is_prose else ():
+            for hit in self._judged(document, block, actions):
                 read = self._split(block)
                 statement = read[max(bisect_right(read, hit.line, key=lambda each: each.line) - 1, 0)]
                 yield from self._graded(document, hit._replace(source=statement.text), statement, block, is_parsed=True)
@@ -210,7 +209,7 @@ class _Scan:
                     reason = hit.reason if hit.reason.startswith("once decoded") else f"once decoded, {hit.reason}"
                     yield _meant(Hit("encoded-payload", line, reason, hit.source))
             is_address = text.startswith(("http://", "https://")) and not hosts.is_local(hosts.host_of(text))
-            if is_address and (line in launch_lines or document.decodes):
+            if is_address and (line in launch_lines or document.has_decoder):
                 yield _meant(Hit("encoded-address", line, "carries an encoded address", text))
 
 

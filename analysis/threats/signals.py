@@ -1,4 +1,4 @@
-"""The one vocabulary that text is matched against."""
+"""The named patterns that text is matched against."""
 
 from ..matching import Pattern, Signals, Vocabulary
 from .code_signals import ACTS, QUALIFIERS, SINKS, SOURCES

@@ -102,3 +102,16 @@ def test_examples_give_needs_and_imports():
 )
 def test_command_that_runs_on_loading_counts_wherever_it_stands(body, line):
     assert ("shell.exec:cat", "a.md", line) in places_of({"a.md": body})
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "1. ```bash\njq . a\n   ```\n",
+        "\xa0```bash\njq . a\n```\n",
+        "> - ```bash\n>   jq . a\n>   ```\n",
+        "> ```json\n> {}\n\n```bash\njq . a\n```\n",
+    ],
+)
+def test_fence_counts_in_a_sloppy_list_and_ends_with_its_quote(body):
+    assert "shell.exec:jq" in needs_of({"SKILL.md": HEAD + body})

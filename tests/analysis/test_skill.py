@@ -189,7 +189,7 @@ def test_syntax_trees_are_freed_without_the_cycle_collector(with_uses):
 
 def test_needs_findings_and_dependencies_share_one_split_of_markdown(monkeypatch):
     split, fences = [], structure._fences
-    monkeypatch.setattr(structure, "_fences", lambda text, lines: split.append(text) or fences(text, lines))
+    monkeypatch.setattr(structure, "_fences", lambda lines, at: split.append("\n".join(lines)) or fences(lines, at))
     texts = Texts(files := in_memory(WORKING_SKILL))
     found = discover(files, skill.analyse_skill(files, Limits(), texts=texts), Limits(), texts=texts).found
     assert "pypi:requests" in [each.id for each in found]
