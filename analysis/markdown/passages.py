@@ -38,7 +38,7 @@ _DEEPEST = 4
 
 def passages(markdown: Markdown) -> Iterator[Passage]:
     yield from _passages(markdown, 1, 0)
-    yield from (("exact", command, line) for command, line in expansions(markdown.text))
+    yield from (("exact", command, line) for command, line in expansions(markdown.written))
 
 
 def expansions(text: str) -> Iterator[tuple[str, int]]:

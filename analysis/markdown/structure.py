@@ -10,6 +10,8 @@ from msgspec import Struct
 _TAG = re.compile(r"[\s{.]*([\w!+-]*)")
 _OPENING = re.compile(r"((?:[\s>]|(?:[-*+]|\d{1,9}[.)])[ \t])*+)(?:(`{3,}+)[^`]*|(~{3,}+).*)")
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
+_OTHER_SPACES = ("\xa0", *map(chr, range(0x2000, 0x200B)), "\u202f", "\u205f", "\u3000")
+"""Text that is pasted from a page has these, and an agent types a plain space for each."""
 _LONGEST_LINE = 2000
 _FARTHEST_LEAD = 100
 
@@ -42,6 +44,9 @@ class Line(Struct, frozen=True, gc=False):
 
 class Markdown:
     def __init__(self, text: str) -> None:
+        self.written = text
+        for space in _OTHER_SPACES:
+            text = text.replace(space, " ") if space in text else text
         self.text, self.lines = text, text.split("\n")
         self.marked = [at for at, line in enumerate(self.lines) if "```" in line or "~~~" in line]
         """The indexes of the lines that could open or close a fence."""

@@ -115,3 +115,12 @@ def test_command_that_runs_on_loading_counts_wherever_it_stands(body, line):
 )
 def test_fence_counts_in_a_sloppy_list_and_ends_with_its_quote(body):
     assert "shell.exec:jq" in needs_of({"SKILL.md": HEAD + body})
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u202f", "\u3000"])
+@pytest.mark.parametrize(
+    "body",
+    ["```bash\npip install rich\n```", "Run `jq . b.json`.", "```python\nimport os\nif a:\n  os.getenv('A')\n```"],
+)
+def test_spaces_pasted_from_a_page_are_spaces(body, space):
+    assert needs(body.replace(" ", space)) == needs(body) != set()
