@@ -17,7 +17,10 @@ class Received(NamedTuple):
 
 
 class Receiver:
-    """`answers` lists the statuses to give first; after those it gives 204. With an `authority`, it speaks HTTPS."""
+    """`answers` lists the statuses to give first; after those it gives 204. With an `authority`, it speaks HTTPS.
+
+    `/busy` always gets 429. Where tests share a receiver, another's delivery could take one of the `answers`.
+    """
 
     def __init__(self, authority=None):
         self.received, self.answers = [], []
@@ -44,7 +47,7 @@ class Receiver:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         receiver, body = self.server.receiver, self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        status = receiver.answers.pop(0) if receiver.answers else 204
+        status = 429 if self.path == "/busy" else receiver.answers.pop(0) if receiver.answers else 204
         receiver.received.append(Received(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
         self.send_response(status)
         self.send_header("Location", "/elsewhere")

@@ -72,8 +72,8 @@ class Desk:
         blocked = self.author.publish(f"{self.ns}/{unique('skill')}", files=HIDDEN, expect="rejected")
         return {"decision": blocked.id, "finding": blocked.findings[0].id, "reason": "A test"}
 
-    def webhook(self, keeper=None):
-        asked = {"url": self.office.receiver.url, "namespace": self.office.admin.namespace()}
+    def webhook(self, keeper=None, path=""):
+        asked = {"url": self.office.receiver.url + path, "namespace": self.office.admin.namespace()}
         if keeper:
             self.api("PUT", f"/namespaces/{asked['namespace']}/members/{keeper.name}", role="owner")
         return f"/webhooks/{(keeper or self.office.admin).ok('POST', '/webhooks', **asked)['id']}"
@@ -499,8 +499,7 @@ def test_ending_one_of_two_exceptions_does_not_say_that_the_policy_holds(office,
 
 
 def test_webhook_that_is_asked_to_wait_says_so_and_until_when(office, desk):
-    url = desk.webhook()
-    office.receiver.answers.append(429)
+    url = desk.webhook(path="/busy")
     office.ann.form(url, "/ping").send()
     eventually(lambda: "Paused until" in office.ann.read(url), "the pause")
     page = words(office.ann.form(url, "/ping").send())
