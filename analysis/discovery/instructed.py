@@ -110,8 +110,9 @@ class Instructions:
         if not _MAY_INSTALL.occurs(whole):
             return
         for line in document.markdown.lines_where(MAY_MENTION.search) if next(mentions(whole), None) else ():
-            for text, is_code in _pieces(line):
-                for mention in mentions(text):
+            own = len(document.markdown.lines[line.number - 1])  # the lines that are joined to it have their turn
+            for offset, text, is_code in _pieces(line):
+                for mention in mentions(text, before=own - offset):
                     sure = is_code or bool(_OPENS_LINE.fullmatch(text[: mention.start]))
                     for package in self._packages(mention, text, sure=sure):
                         why = self._why_stated(mention, package, line, document, commented=not sure)
@@ -127,8 +128,9 @@ class Instructions:
         """A shell script runs its commands. In another language they are a hint in a message."""
         is_shell = path.endswith((".sh", ".bash")) or "sh" in text[:40].partition("\n")[0].rpartition("/")[2]
         installs = _MAY_INSTALL.occurs(text) and next(mentions(text), None)
-        for number, line in lines_where(text.split("\n"), MAY_MENTION.search) if installs else ():
-            for mention in mentions(line):
+        lines = text.split("\n") if installs else []
+        for number, line in lines_where(lines, MAY_MENTION.search):
+            for mention in mentions(line, before=len(lines[number - 1])):
                 runs = is_shell and not re.search(r"""[#"']""", line[: mention.start])
                 for package in self._packages(mention, line, sure=runs):
                     why = _why_by_command(mention, package) or ("" if runs else "alternative")
@@ -182,12 +184,12 @@ def _why_by_command(mention: Mention, package: Package) -> str:
     return "advice" if mention.is_for_development or scaffolds or is_project_tool(package.id) else ""
 
 
-def _pieces(line: Line) -> Iterator[tuple[str, bool]]:
-    """The parts of a line, and whether each is code."""
+def _pieces(line: Line) -> Iterator[tuple[int, str, bool]]:
+    """The parts of a line: where each starts, its text, and whether it is code."""
     if line.fence is not None and line.fence not in ("markdown", "md"):
         cut = comment.start() if (comment := _COMMENT.search(line.text)) else len(line.text)
-        yield line.text[:cut], line.fence in (*_SHELL_FENCES, "", "dockerfile", "yaml", "yml")
-        yield line.text[cut:], False
+        yield 0, line.text[:cut], line.fence in (*_SHELL_FENCES, "", "dockerfile", "yaml", "yml")
+        yield cut, line.text[cut:], False
         return
-    yield from ((span[2] or span[3], True) for span in _SPAN.finditer(line.text))
-    yield _SPAN.sub(" ; ", line.text), False
+    yield from ((span.start(2 if span[2] else 3), span[2] or span[3], True) for span in _SPAN.finditer(line.text))
+    yield 0, _SPAN.sub(lambda span: " ; ".ljust(len(span[0])), line.text), False

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -111,6 +112,8 @@ _PROSE = names(
     using via was when which will with without"""
 )
 _LONGEST_MENTION = 2000
+_MOST_OVERLAPPING = 8
+"""A command ends where this many others have begun inside it, so that no text is read more often than that."""
 
 
 def read_install(words: Words) -> Install | None:
@@ -174,18 +177,23 @@ def package_name(ecosystem: Ecosystem | None, requirement: str) -> str:
     return requirement
 
 
-def mentions(text: str) -> Iterator[Mention]:
-    """The commands that install or launch packages anywhere in a text: in a fence, a sentence or a string."""
-    reached = 0
-    for found in matches_at(_MENTION, text, _INSTALLERS_BEGIN):
-        if found.start() < reached:  # the `pip install` of `uv pip install`
+def mentions(text: str, before: int | None = None) -> Iterator[Mention]:
+    """The commands that install or launch packages anywhere in a text: in a fence, a sentence or a string.
+
+    With `before`, only those that start before that place.
+    """
+    reached, starts = 0, [found.start() for found in matches_at(_MENTION, text, _INSTALLERS_BEGIN)]
+    for start, end in zip_longest(starts, starts[_MOST_OVERLAPPING:], fillvalue=len(text)):
+        if before is not None and start >= before:
+            return
+        if start < reached:  # the `pip install` of `uv pip install`
             continue
-        command = _COMMAND_END.split(text[found.start() : found.start() + _LONGEST_MENTION], maxsplit=1)[0]
+        command = _COMMAND_END.split(text[start : min(end, start + _LONGEST_MENTION)], maxsplit=1)[0]
         install = read_install(words := _mentioned_words(command))
         if install and (ecosystem := install.installer.ecosystem):
-            reached = found.start() + len(" ".join(words[:3]))
+            reached = start + len(" ".join(words[:3]))
             requirements = [each for package in install.packages if (each := _requirement(ecosystem, package))]
-            yield Mention(found.start(), command, words, install, ecosystem, requirements)
+            yield Mention(start, command, words, install, ecosystem, requirements)
 
 
 def _mentioned_words(command: str) -> list[str]:

@@ -70,6 +70,14 @@ def test_package_is_named_where_the_text_shows_that_the_skill_does_not_use_it(di
     assert classes(discovered(body)) == expected
 
 
+@pytest.mark.parametrize("path", ["setup.sh", "setup.md"])
+def test_command_on_a_continued_line_is_found_once_at_its_own_line(discovered, path):
+    steps = "".join(f"  pip install kit{number} && \\\n" for number in range(100))
+    text = f"```sh\n{steps}  true\n```" if path.endswith(".md") else f"#!/bin/sh\n{steps}  true\n"
+    found = discovered(f"See {path}.", {path: text}).found
+    assert {each.id: each.line for each in found} == {f"pypi:kit{number}": number + 2 for number in range(100)}
+
+
 @pytest.mark.parametrize(
     "body",
     [

@@ -23,3 +23,10 @@ from skillbound.analysis.shell.installs import mentions
 def test_install_commands_state_their_packages(text, pypi, npm):
     found = [(m.ecosystem, each) for m in mentions(text.replace("\\\n", " ")) for each in m.requirements]
     assert found == [("pypi", name) for name in pypi.split()] + [("npm", name) for name in npm.split()]
+
+
+def test_commands_that_run_into_each_other_are_all_found_and_read_a_few_times_at_most():
+    text = "".join(f"npx kit{number} go " for number in range(300))
+    found = list(mentions(text))
+    assert [mention.requirements for mention in found] == [[f"kit{number}"] for number in range(300)]
+    assert sum(len(mention.text) for mention in found) <= 8 * len(text)
